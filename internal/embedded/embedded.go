@@ -1,0 +1,37 @@
+// Package embedded describes the embedded cluster without linking it.
+//
+// The implementation, devcluster, costs minutes to compile and seconds to
+// link, so only cmd/reeve imports it and hands a [Starter] to the commands.
+package embedded
+
+import (
+	"context"
+
+	"k8s.io/client-go/rest"
+)
+
+// Starter starts a cluster and returns once it serves requests. The context
+// bounds the start only; the cluster runs until it is closed.
+type Starter func(ctx context.Context, options Options) (Cluster, error)
+
+// Options configure a cluster. The zero value is a full cluster that keeps nothing.
+type Options struct {
+	// DataDir keeps the cluster's objects between runs.
+	DataDir string
+	// APIOnly leaves out the controllers and the simulated node.
+	APIOnly bool
+	// Progress, if set, is told each step of the start.
+	Progress func(step string)
+}
+
+// Cluster is a running control plane on loopback.
+type Cluster interface {
+	// Config returns a fresh copy of the administrator's credentials.
+	Config() *rest.Config
+	// Kubeconfig returns the path of a file with the same credentials.
+	Kubeconfig() string
+	// LogFile returns the path of the servers' log.
+	LogFile() string
+	// Close stops the servers and removes every file outside DataDir.
+	Close() error
+}
