@@ -1,0 +1,57 @@
+package module
+
+import (
+	"context"
+	"errors"
+	"net/http"
+)
+
+// ErrEndRun, returned by a module, ends the whole run at once and without failure.
+var ErrEndRun = errors.New("the run was ended")
+
+// Host is what the program around a run offers its modules and lookups.
+// Every field is optional.
+type Host struct {
+	// Environment returns variables for child processes, such as KUBECONFIG.
+	Environment func() ([]string, error)
+	// ActedOutside is told after a process or service may have changed the cluster.
+	ActedOutside func()
+	// Waiting is told when a task starts to wait on a timer, a watch or a
+	// service, so that another run can work meanwhile. The task calls resume
+	// when the wait is over.
+	Waiting func() (resume func())
+	// Secret is told of text that must not be shown, such as a password.
+	Secret func(text string)
+	// Transport, if set, carries every HTTP request of uri, get_url and the url lookup.
+	Transport http.RoundTripper
+}
+
+type hostKey struct{}
+
+// WithHost returns a context whose runs use host.
+func WithHost(ctx context.Context, host *Host) context.Context {
+	return context.WithValue(ctx, hostKey{}, host)
+}
+
+// HostOf returns the context's host, or an empty one.
+func HostOf(ctx context.Context) *Host {
+	if host, ok := ctx.Value(hostKey{}).(*Host); ok {
+		return host
+	}
+	return &Host{}
+}
+
+// Waiting marks a wait: `defer module.Waiting(ctx)()`.
+func Waiting(ctx context.Context) (resume func()) {
+	if waiting := HostOf(ctx).Waiting; waiting != nil {
+		return waiting()
+	}
+	return func() {}
+}
+
+// Secret asks that text be masked wherever the run is reported.
+func Secret(ctx context.Context, text string) {
+	if secret := HostOf(ctx).Secret; secret != nil {
+		secret(text)
+	}
+}
