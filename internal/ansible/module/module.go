@@ -37,6 +37,9 @@ type Call struct {
 	Args Args
 	// Check asks what would change, and Diff for a "diff" in the result.
 	Check, Diff bool
+	// Unread says that the task has no register, until, changed_when or
+	// failed_when, so a module may leave costly parts out of its result.
+	Unread bool
 	// Environment is the task's `environment`, as NAME=value, to put over the process's own.
 	Environment []string
 	// Task reaches the run that makes the call.

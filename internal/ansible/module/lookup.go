@@ -1,0 +1,32 @@
+package module
+
+import (
+	"context"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// Lookup is a plugin that lookup(), query() and with_* loops call.
+type Lookup struct {
+	// Name is the full name, such as "ansible.builtin.env". Its last part works alone too.
+	Name string
+	// Aliases are other full or short names.
+	Aliases []string
+	// Outside is as for a [Module].
+	Outside bool
+	// Run returns the items found. The caller joins them for lookup(), applies
+	// wantlist and errors, and marks their text unsafe.
+	Run func(ctx context.Context, call *LookupCall) ([]value.Value, error)
+}
+
+// LookupCall is one use of a lookup.
+type LookupCall struct {
+	// Terms are the positional arguments, templated.
+	Terms []value.Value
+	// Options are the keyword arguments, less wantlist, errors and allow_unsafe.
+	Options *value.Dict
+	// Environment is as for a [Call].
+	Environment []string
+	// Task reaches the run that makes the call.
+	Task Task
+}
