@@ -1,0 +1,121 @@
+package testenv
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Access is an administrator's way into the shared cluster.
+type Access struct {
+	Config     *rest.Config
+	Kubeconfig string
+}
+
+// stopCluster is replaced when a cluster starts.
+var stopCluster = func() error { return nil }
+
+// Cluster returns the one cluster that this process's tests share, starting
+// it at first use. Tests keep apart by [Access.Namespace] and by API group.
+func Cluster(t testing.TB) Access {
+	t.Helper()
+	access, err := SharedCluster()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return access
+}
+
+// SharedCluster is [Cluster] for callers that report the failure themselves.
+func SharedCluster() (Access, error) {
+	path, err := kubeconfig()
+	if err != nil {
+		return Access{}, err
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", path)
+	if err != nil {
+		return Access{}, err
+	}
+	config.QPS = -1
+	return Access{Config: config, Kubeconfig: path}, nil
+}
+
+// Namespace creates a namespace that no other test uses, and returns its name.
+func (a Access) Namespace(t testing.TB) string {
+	t.Helper()
+	name, err := a.NewNamespace(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+// NewNamespace is [Access.Namespace] for callers that report the failure themselves.
+func (a Access) NewNamespace(ctx context.Context) (string, error) {
+	client, err := corev1client.NewForConfig(a.Config)
+	if err != nil {
+		return "", err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	namespace, err = client.Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return namespace.Name, nil
+}
+
+var kubeconfig = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("REEVE_TEST_KUBECONFIG"); path != "" {
+		return path, nil
+	}
+	return startCluster()
+})
+
+// startCluster runs `reeve dev` around a command that lasts as long as its
+// input is open, so the cluster ends even when the test process is killed.
+func startCluster() (kubeconfig string, err error) {
+	binary, err := reeve()
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "reeve-test-")
+	if err != nil {
+		return "", err
+	}
+	var stderr bytes.Buffer
+	dev := exec.Command(binary, "dev", dir, "--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`)
+	// A TMPDIR of its own hides it from the developer's `reeve kubectl`.
+	dev.Env = append(os.Environ(), "TMPDIR="+dir)
+	dev.Stderr = &stderr
+	stdin, inErr := dev.StdinPipe()
+	stdout, outErr := dev.StdoutPipe()
+	if err := errors.Join(inErr, outErr, dev.Start()); err != nil {
+		return "", errors.Join(err, os.RemoveAll(dir))
+	}
+	stop := func() error {
+		_ = stdin.Close()
+		if err := errors.Join(dev.Wait(), os.RemoveAll(dir)); err != nil {
+			return fmt.Errorf("reeve dev: %w\n%s", err, &stderr)
+		}
+		return nil
+	}
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	if err != nil {
+		return "", errors.Join(errors.New("the cluster did not start"), stop())
+	}
+	stopCluster = stop
+	return strings.TrimSpace(line), nil
+}
