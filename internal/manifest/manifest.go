@@ -1,0 +1,85 @@
+// Package manifest reads and writes Kubernetes objects as YAML and JSON.
+//
+// It reads what kubectl reads, with the same result: YAML 1.1 scalars (an
+// unquoted no is false), the last of two equal keys, and whole numbers as
+// int64. Reading has two steps, so that a caller can stream and decode on many
+// cores: [Documents] cuts the input into documents, and [Document.Objects]
+// decodes one. [Read] and [Parse] do both. The lines of fields are worked out
+// only when asked for.
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+)
+
+// Limits on input. What exceeds one is refused with an [Error].
+const (
+	// MaxObjectBytes is the API server's limit on a request, measured as JSON.
+	MaxObjectBytes = 3 << 20
+	// MaxDepth bounds the nesting of maps and lists.
+	MaxDepth = 1000
+	// maxTextBytes bounds the text of one object, which indentation and
+	// comments make longer than its JSON.
+	maxTextBytes = 8 << 20
+	// maxListBytes bounds the text of a List, which is never sent as a whole.
+	maxListBytes = 64 << 20
+)
+
+// Error is a fault in the input. Line is 0 when a whole file could not be read.
+type Error struct {
+	File string
+	Line int
+	Err  error
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
+	}
+	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Read returns the objects in files, folders and "-" (stdin, which may be nil
+// otherwise). A fault does not stop it: it returns every object that it could
+// read, and one [*Error] for each fault, joined.
+func Read(paths []string, stdin io.Reader) ([]Object, error) {
+	return collect(Documents(paths, stdin))
+}
+
+// ReadFile is [Read] of one file or folder.
+func ReadFile(path string) ([]Object, error) {
+	return Read([]string{path}, nil)
+}
+
+// Parse is [Read] of bytes. The name stands for the file in positions.
+func Parse(name string, data []byte) ([]Object, error) {
+	return collect(Split(name, bytes.NewReader(data)))
+}
+
+func collect(documents iter.Seq[Document]) ([]Object, error) {
+	var all []Object
+	var faults []error
+	for document := range documents {
+		objects, err := document.Objects()
+		all = append(all, objects...)
+		faults = append(faults, Faults(err)...)
+	}
+	return all, errors.Join(faults...)
+}
+
+// Faults splits an error from this package into its single faults, each an [*Error].
+func Faults(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	}
+	if err == nil {
+		return nil
+	}
+	return []error{err}
+}

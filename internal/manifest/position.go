@@ -1,0 +1,111 @@
+package manifest
+
+import (
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// place finds an object in the syntax tree of its document.
+type place struct {
+	// firstLine is the line of the file at which the document begins.
+	firstLine int
+	// node parses the document at its first call. It returns nil on failure.
+	node func() *yaml.Node
+}
+
+func (d Document) parseNodes() *yaml.Node {
+	var root yaml.Node
+	if err := yaml.Unmarshal(d.Text, &root); err != nil || len(root.Content) == 0 {
+		return nil
+	}
+	return root.Content[0]
+}
+
+func (p *place) below(path []string) *place {
+	if p == nil {
+		return nil
+	}
+	node := p.node()
+	for _, step := range path {
+		_, node = child(node, step)
+	}
+	return &place{firstLine: p.firstLine, node: func() *yaml.Node { return node }}
+}
+
+// LineAt returns the line of the value at a path of keys and decimal indexes,
+// or of its nearest parent that the file has.
+func (o Object) LineAt(path ...string) int {
+	if o.place == nil || len(path) == 0 {
+		return o.Line
+	}
+	line, node := o.Line, o.place.node()
+	for _, step := range path {
+		var at *yaml.Node
+		if at, node = child(node, step); at == nil {
+			break
+		}
+		line = o.place.firstLine + at.Line - 1
+	}
+	return line
+}
+
+// LineOf is [Object.LineAt] for a field as the API server writes it, such as
+// spec.ports[0].name, metadata.labels[a.io/b] or spec.limits.a.io/b.
+func (o Object) LineOf(field string) int {
+	if o.place == nil || field == "" {
+		return o.Line
+	}
+	line, node := o.Line, o.place.node()
+	for field != "" {
+		var at *yaml.Node
+		if at, node, field = firstStep(node, field); at == nil {
+			break
+		}
+		line = o.place.firstLine + at.Line - 1
+	}
+	return line
+}
+
+// firstStep follows the first step of a field. A key may hold dots, so it takes
+// the shortest prefix that names a child.
+func firstStep(node *yaml.Node, field string) (at, value *yaml.Node, rest string) {
+	field = strings.TrimPrefix(field, ".")
+	if inner, ok := strings.CutPrefix(field, "["); ok {
+		step, rest, _ := strings.Cut(inner, "]")
+		at, value = child(node, step)
+		return at, value, rest
+	}
+	const longestKey = 512
+	for end := 1; end <= min(len(field), longestKey); end++ {
+		if end == len(field) || field[end] == '.' || field[end] == '[' {
+			if at, value = child(node, field[:end]); at != nil {
+				return at, value, field[end:]
+			}
+		}
+	}
+	return nil, nil, ""
+}
+
+// child returns the node that marks a step (a key, or a list's item), and its value.
+func child(node *yaml.Node, step string) (at, value *yaml.Node) {
+	if node == nil {
+		return nil, nil
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		return child(node.Alias, step)
+	case yaml.SequenceNode:
+		if index, err := strconv.Atoi(step); err == nil && index >= 0 && index < len(node.Content) {
+			return node.Content[index], node.Content[index]
+		}
+	case yaml.MappingNode:
+		for i := len(node.Content) - 2; i >= 0; i -= 2 {
+			if node.Content[i].Value == step {
+				return node.Content[i], node.Content[i+1]
+			}
+		}
+	}
+	return nil, nil
+}
