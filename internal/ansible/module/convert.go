@@ -1,0 +1,179 @@
+package module
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func (t Type) String() string {
+	return [...]string{"raw", "str", "path", "bool", "int", "float", "list", "dict"}[t]
+}
+
+// Convert makes v a value of a type, by Ansible's lenient rules for arguments.
+func Convert(v value.Value, to Type) (value.Value, error) {
+	text, isText := value.AsString(v)
+	switch to {
+	case Raw:
+		return v, nil
+	case Str:
+		if isText {
+			return v, nil
+		}
+		return str(v), nil
+	case Path:
+		if expanded := ExpandPath(str(v)); !isText || expanded != text {
+			return expanded, nil
+		}
+		return v, nil
+	case Bool:
+		if flag, ok := ParseBool(v); ok {
+			return flag, nil
+		}
+		return nil, fmt.Errorf("the value '%s' is not a valid boolean; use true, false, yes, no, on, off, 1 or 0", str(v))
+	case Int:
+		if number, ok := toInt(v); ok {
+			return number, nil
+		}
+	case Float:
+		if number, ok := toFloat(v); ok {
+			return number, nil
+		}
+	case List:
+		if list, ok := toList(v); ok {
+			return list, nil
+		}
+	case Dict:
+		if _, ok := v.(*value.Dict); ok {
+			return v, nil
+		}
+		if isText {
+			return parseDict(v, text)
+		}
+	}
+	return nil, fmt.Errorf("<class '%s'> cannot be converted to %s", value.TypeName(v), to)
+}
+
+// ParseBool reads the spellings that Ansible takes for a boolean argument or keyword.
+func ParseBool(v value.Value) (flag, ok bool) {
+	switch v := v.(type) {
+	case bool:
+		return v, true
+	case int64:
+		return v == 1, v == 0 || v == 1
+	case float64:
+		return v == 1, v == 0 || v == 1
+	}
+	text, _ := value.AsString(v)
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "y", "yes", "on", "1", "true", "t":
+		return true, true
+	case "n", "no", "off", "0", "false", "f":
+		return false, true
+	}
+	return false, false
+}
+
+var environmentReference = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
+
+// ExpandPath expands a leading ~, and the $VARIABLES that are set.
+func ExpandPath(path string) string {
+	if strings.Contains(path, "$") {
+		path = environmentReference.ReplaceAllStringFunc(path, func(reference string) string {
+			if text, ok := os.LookupEnv(strings.Trim(reference, "${}")); ok {
+				return text
+			}
+			return reference
+		})
+	}
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return home + path[1:]
+		}
+	}
+	return path
+}
+
+func toInt(v value.Value) (int64, bool) {
+	switch v := v.(type) {
+	case int64:
+		return v, true
+	case bool:
+		if v {
+			return 1, true
+		}
+		return 0, true
+	case float64:
+		return int64(v), v == math.Trunc(v) && math.Abs(v) < math.MaxInt64
+	}
+	text, _ := value.AsString(v)
+	number, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	return number, err == nil
+}
+
+func toFloat(v value.Value) (float64, bool) {
+	if number, ok := v.(float64); ok {
+		return number, true
+	}
+	if number, ok := toInt(v); ok {
+		return float64(number), true
+	}
+	text, _ := value.AsString(v)
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return number, err == nil
+}
+
+func toList(v value.Value) (value.Value, bool) {
+	switch v := v.(type) {
+	case *value.List:
+		return v, true
+	case value.Tuple:
+		return value.NewList(v...), true
+	case string:
+		return value.Strings(strings.Split(v, ",")), true
+	case *value.Text:
+		return value.MarkUnsafe(value.Strings(strings.Split(v.S, ","))), true
+	case int64, float64, bool:
+		return value.NewList(str(v)), true
+	}
+	return nil, false
+}
+
+var dictField = regexp.MustCompile(`(?:[^\s,'"]|'[^']*'|"[^"]*")+`)
+
+// parseDict reads JSON, a Python literal, or key=value fields.
+func parseDict(v value.Value, text string) (value.Value, error) {
+	if strings.HasPrefix(text, "{") {
+		loaded, err := v, error(nil)
+		if _, ok := loaded.(*value.Dict); !ok || err != nil {
+			return nil, errors.New("unable to evaluate string as dictionary")
+		}
+		return loaded, nil
+	}
+	dict := &value.Dict{}
+	for _, field := range dictField.FindAllString(text, -1) {
+		name, item, ok := strings.Cut(field, "=")
+		if !ok {
+			dict = nil
+			break
+		}
+		dict.Set(name, value.Unsafe(strings.Trim(item, `'"`)))
+	}
+	if dict.Len() == 0 {
+		return nil, errors.New("dictionary requested, could not parse JSON or key=value")
+	}
+	return dict, nil
+}
+
+func str(v value.Value) string {
+	if text, ok := value.AsString(v); ok {
+		return text
+	}
+	return fmt.Sprint(v)
+}

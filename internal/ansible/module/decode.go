@@ -1,0 +1,136 @@
+package module
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/spell"
+)
+
+// Decode checks templated arguments against a module's parameters, and returns
+// them under their main names, converted and defaulted. It leaves given as it
+// is. Its errors read as Ansible's do.
+func Decode(ctx context.Context, m *Module, given *value.Dict) (Args, error) {
+	decoded := value.NewDict(given.Len() + 8)
+	var unknown, missing []string
+	for _, entry := range given.Entries() {
+		name, _ := value.AsString(entry.Key)
+		param := m.Param(name)
+		if param == nil {
+			unknown = append(unknown, str(entry.Key))
+			continue
+		}
+		if entry.Value == nil {
+			continue
+		}
+		key := entry.Key
+		if name != param.Name {
+			key = param.Name
+		} else if _, byAlias := decoded.Get(name); byAlias {
+			continue
+		}
+		converted, err := param.decode(ctx, entry.Value)
+		if err != nil {
+			return Args{}, err
+		}
+		decoded.Set(key, converted)
+	}
+	if unknown != nil {
+		return Args{}, m.unsupported(unknown)
+	}
+	for i := range m.Params {
+		param := &m.Params[i]
+		if param.Default == nil && !param.Required {
+			continue
+		}
+		if _, ok := decoded.Get(param.Name); ok {
+			continue
+		}
+		if param.Default == nil {
+			missing = append(missing, param.Name)
+			continue
+		}
+		standard, err := Convert(param.Default, param.Type)
+		if err != nil {
+			return Args{}, fmt.Errorf("default of '%s': %w", param.Name, err)
+		}
+		decoded.Set(param.Name, standard)
+	}
+	if missing != nil {
+		slices.Sort(missing)
+		return Args{}, fmt.Errorf("missing required arguments: %s", strings.Join(missing, ", "))
+	}
+	return Args{decoded}, nil
+}
+
+// Param returns the parameter with a name or alias, or nil.
+func (m *Module) Param(name string) *Param {
+	for i := range m.Params {
+		if param := &m.Params[i]; param.Name == name || slices.Contains(param.Aliases, name) {
+			return param
+		}
+	}
+	return nil
+}
+
+func (m *Module) unsupported(unknown []string) error {
+	var names, aliases []string
+	for _, param := range m.Params {
+		names = append(names, param.Name)
+		aliases = append(aliases, param.Aliases...)
+	}
+	slices.Sort(unknown)
+	slices.Sort(names)
+	slices.Sort(aliases)
+	supported := strings.Join(names, ", ")
+	if aliases != nil {
+		supported += " (" + strings.Join(aliases, ", ") + ")"
+	}
+	return fmt.Errorf("Unsupported parameters for (%s) module: %s%s Supported parameters include: %s", //nolint:staticcheck // Ansible's wording, which roles match on.
+		m.Name, strings.Join(unknown, ", "), sentenceEnd(spell.Hint(unknown[0], append(names, aliases...))), supported)
+}
+
+func sentenceEnd(hint string) string {
+	if hint == "" {
+		return "."
+	}
+	return hint
+}
+
+func (p *Param) decode(ctx context.Context, given value.Value) (value.Value, error) {
+	if text, ok := value.AsString(given); ok && p.Secret && text != "" {
+		Secret(ctx, text)
+	}
+	converted, err := Convert(given, p.Type)
+	if err != nil {
+		return nil, fmt.Errorf("argument '%s' is of type <class '%s'> and we were unable to convert to %s: %w",
+			p.Name, value.TypeName(given), p.Type, err)
+	}
+	if len(p.Choices) == 0 {
+		return converted, nil
+	}
+	if items, ok := value.Items(converted); ok {
+		for _, item := range items {
+			if text := str(item); !slices.Contains(p.Choices, text) {
+				return nil, fmt.Errorf("value of %s must be one or more of: %s. Got no match for: %s", p.Name, strings.Join(p.Choices, ", "), text)
+			}
+		}
+		return converted, nil
+	}
+	text := str(converted)
+	if slices.Contains(p.Choices, text) {
+		return converted, nil
+	}
+	// YAML reads a choice such as "no" as a boolean.
+	if text == "True" || text == "False" {
+		for _, choice := range p.Choices {
+			if flag, ok := ParseBool(choice); ok && flag == (text == "True") {
+				return choice, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("value of %s must be one of: %s, got: %s", p.Name, strings.Join(p.Choices, ", "), text)
+}
