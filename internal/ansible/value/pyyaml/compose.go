@@ -1,0 +1,305 @@
+package pyyaml
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// composer turns the library's syntax tree into Nodes.
+type composer struct {
+	*source
+	// anchors holds the anchored nodes that are complete.
+	anchors    map[*yaml.Node]*Node
+	aliasBytes int
+	depth      int
+	// inUnsafe is set below an !unsafe tag.
+	inUnsafe bool
+}
+
+func compose(src *source, single bool) ([]*Node, error) {
+	loader, err := yaml.NewLoader(strings.NewReader(src.text))
+	if err != nil {
+		return nil, err
+	}
+	c := composer{source: src, anchors: map[*yaml.Node]*Node{}}
+	var documents []*Node
+	for {
+		var document yaml.Node
+		if err := loader.Load(&document); errors.Is(err, io.EOF) {
+			return documents, src.checkHeld()
+		} else if err != nil {
+			return nil, src.syntaxFault(err)
+		}
+		if single && len(documents) == 1 {
+			return nil, src.fault(document.Line, document.Column, errManyDocuments)
+		}
+		clear(c.anchors)
+		node, err := c.node(document.Content[0])
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, node)
+	}
+}
+
+func (s *source) syntaxFault(err error) error {
+	cause, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return s.fault(0, 0, err)
+	}
+	line, column, message := cause.Mark.Line, cause.Mark.Column, cause.Message
+	if line == 0 && cause.Mark.Index <= len(s.text) {
+		line = 1 + strings.Count(s.text[:cause.Mark.Index], "\n")
+	}
+	if cause.ContextMsg != "" {
+		message += " " + cause.ContextMsg
+		if from := cause.ContextMark.Line; from != 0 && from != line {
+			message += fmt.Sprintf(" that starts on line %d", from)
+		}
+	}
+	return s.fault(line, column, errors.New("invalid YAML: "+message))
+}
+
+func (c *composer) faultAt(raw *yaml.Node, format string, args ...any) error {
+	return c.fault(raw.Line, raw.Column, fmt.Errorf(format, args...))
+}
+
+func (c *composer) node(raw *yaml.Node) (*Node, error) {
+	if raw.Kind == yaml.AliasNode {
+		return c.alias(raw)
+	}
+	if c.depth >= MaxDepth {
+		return nil, c.faultAt(raw, "YAML is nested more than %d deep", MaxDepth)
+	}
+	tag := ""
+	if raw.Style&yaml.TaggedStyle != 0 {
+		tag = raw.Tag
+	}
+	wasUnsafe := c.inUnsafe
+	if tag == "!unsafe" {
+		c.inUnsafe, tag = true, ""
+	}
+	c.depth++
+	node := &Node{Position: value.Position{File: c.file, Line: raw.Line, Column: raw.Column}, size: nodeBytes}
+	err := c.fill(node, raw, tag)
+	c.depth--
+	c.inUnsafe = wasUnsafe
+	if raw.Anchor != "" {
+		c.anchors[raw] = node
+	}
+	return node, err
+}
+
+func (c *composer) fill(node *Node, raw *yaml.Node, tag string) error {
+	switch {
+	case raw.Kind == yaml.ScalarNode:
+		return c.scalar(node, raw, tag)
+	case raw.Kind == yaml.MappingNode && (tag == "" || tag == "!!map"):
+		return c.mapping(node, raw)
+	case raw.Kind == yaml.SequenceNode && (tag == "" || tag == "!!seq"):
+		return c.sequence(node, raw)
+	case raw.Kind == yaml.SequenceNode && (tag == "!!omap" || tag == "!!pairs"):
+		return c.pairs(node, raw)
+	case raw.Kind == yaml.MappingNode && tag == "!!set":
+		return c.set(node, raw)
+	}
+	return c.faultAt(raw, "could not determine a constructor for the tag %s", tag)
+}
+
+func (c *composer) alias(raw *yaml.Node) (*Node, error) {
+	node, ok := c.anchors[raw.Alias]
+	if !ok {
+		return nil, c.faultAt(raw, "the alias *%s is inside its own anchor, or in another document", raw.Value)
+	}
+	if c.aliasBytes += node.size; c.aliasBytes > MaxAliasBytes {
+		return nil, c.faultAt(raw, "YAML aliases stand for more than %d MiB of data", MaxAliasBytes>>20)
+	}
+	if c.depth+node.height >= MaxDepth {
+		return nil, c.faultAt(raw, "YAML is nested more than %d deep", MaxDepth)
+	}
+	if c.inUnsafe {
+		marked := *node
+		marked.Value = value.MarkUnsafe(node.Value)
+		return &marked, nil
+	}
+	return node, nil
+}
+
+func (c *composer) child(parent *Node, raw *yaml.Node) (*Node, error) {
+	node, err := c.node(raw)
+	if err != nil {
+		return nil, err
+	}
+	parent.size += node.size
+	parent.height = max(parent.height, node.height+1)
+	return node, nil
+}
+
+func styleOf(raw *yaml.Node) byte {
+	switch {
+	case raw.Style&yaml.DoubleQuotedStyle != 0:
+		return '"'
+	case raw.Style&yaml.SingleQuotedStyle != 0:
+		return '\''
+	case raw.Style&yaml.LiteralStyle != 0:
+		return '|'
+	case raw.Style&yaml.FoldedStyle != 0:
+		return '>'
+	}
+	return 0
+}
+
+func (c *composer) scalar(node *Node, raw *yaml.Node, tag string) error {
+	node.Style = styleOf(raw)
+	node.size += len(raw.Value)
+	if node.Style == '"' || node.Style == '\'' {
+		c.quotesParsed++
+	}
+	var err error
+	isStr := true
+	switch {
+	case tag != "" && tag != "!" && tag != "!!str" && tag != "!!python/unicode":
+		isStr = false
+		node.Value, err = construct(tag, raw.Value)
+	case node.Style == 0 && raw.Style&yaml.TaggedStyle == 0:
+		node.Value, isStr, err = resolve(raw.Value)
+	}
+	if err != nil {
+		return c.fault(raw.Line, raw.Column, err)
+	}
+	if !isStr {
+		return nil
+	}
+	if !c.unsafe && !c.inUnsafe {
+		node.Value = raw.Value
+		return nil
+	}
+	node.Value = c.restore(c.newText(raw.Value, c.spansOfScalar(raw, node.Style)), node.Style)
+	return nil
+}
+
+func (c *composer) sequence(node *Node, raw *yaml.Node) error {
+	node.Items = make([]*Node, len(raw.Content))
+	items := make([]value.Value, len(raw.Content))
+	for i, content := range raw.Content {
+		item, err := c.child(node, content)
+		if err != nil {
+			return err
+		}
+		node.Items[i], items[i] = item, item.Value
+	}
+	node.Value = value.NewList(items...)
+	return nil
+}
+
+func (c *composer) pairs(node *Node, raw *yaml.Node) error {
+	if err := c.sequence(node, raw); err != nil {
+		return err
+	}
+	pairs := make([]value.Value, len(node.Items))
+	for i, item := range node.Items {
+		if len(item.Fields) != 1 {
+			return c.faultAt(raw.Content[i], "each item of %s must be a mapping of one key", raw.Tag)
+		}
+		pairs[i] = value.Tuple{item.Fields[0].Key.Value, item.Fields[0].Value.Value}
+	}
+	node.Value = value.NewList(pairs...)
+	return nil
+}
+
+// set reads a !!set as the list of its members.
+func (c *composer) set(node *Node, raw *yaml.Node) error {
+	if err := c.mapping(node, raw); err != nil {
+		return err
+	}
+	members := &value.List{}
+	for _, field := range node.Fields {
+		node.Items = append(node.Items, field.Key)
+		members.Items = append(members.Items, field.Key.Value)
+	}
+	node.Value, node.Fields = members, nil
+	return nil
+}
+
+func (c *composer) mapping(node *Node, raw *yaml.Node) error {
+	var merged []Field
+	own := make([]Field, 0, len(raw.Content)/2)
+	for pair := range slices.Chunk(raw.Content, 2) {
+		key, err := c.child(node, pair[0])
+		if err != nil {
+			return err
+		}
+		item, err := c.child(node, pair[1])
+		if err != nil {
+			return err
+		}
+		switch {
+		case pair[0].Kind == yaml.ScalarNode && pair[0].Style == 0 && pair[0].Value == "<<":
+			fields, ok := fieldsToMerge(item)
+			if !ok {
+				return c.faultAt(pair[1], "expected a mapping or a list of mappings for merging")
+			}
+			merged = append(merged, fields...)
+		case !value.Hashable(key.Value):
+			return c.faultAt(pair[0], `a %s cannot be a key: a value that starts with {{ needs quotes, as in "{{ name }}"`,
+				value.TypeName(key.Value))
+		default:
+			own = append(own, Field{key, item})
+		}
+	}
+	if merged != nil {
+		own = append(merged, own...)
+	}
+	node.setFields(own)
+	return nil
+}
+
+// fieldsToMerge lists what a << key brings in, with those that win last.
+func fieldsToMerge(node *Node) (fields []Field, ok bool) {
+	sources := []*Node{node}
+	if _, isList := node.Value.(*value.List); isList {
+		sources = node.Items
+	}
+	for _, source := range slices.Backward(sources) {
+		if _, isDict := source.Value.(*value.Dict); !isDict {
+			return nil, false
+		}
+		fields = append(fields, source.Fields...)
+	}
+	return fields, true
+}
+
+// setFields makes n a dict. A repeated key keeps its first place and takes its last value.
+func (n *Node) setFields(fields []Field) {
+	dict := value.NewDict(len(fields))
+	for _, field := range fields {
+		dict.Set(asKey(field.Key.Value), field.Value.Value)
+	}
+	n.Value, n.Fields = dict, fields
+	if dict.Len() == len(fields) {
+		return
+	}
+	last := value.NewDict(dict.Len())
+	for i, field := range fields {
+		last.Set(field.Key.Value, i)
+	}
+	n.Fields = make([]Field, dict.Len())
+	for i, entry := range last.Entries() {
+		n.Fields[i] = fields[entry.Value.(int)]
+	}
+}
+
+// asKey makes a key a plain string, unless it is a resource's or could be taken for a template.
+func asKey(key value.Value) value.Value {
+	if text, ok := key.(*value.Text); ok && len(text.Spans) == 0 && !strings.Contains(text.S, "{") {
+		return text.S
+	}
+	return key
+}
