@@ -178,7 +178,7 @@ func (d *Dict) index(i int) {
 // Hashable reports whether v can be a dict's key.
 func Hashable(v Value) bool {
 	switch v := v.(type) {
-	case *List, *Dict, *Undefined:
+	case *List, *Dict, *Set, *Undefined:
 		return false
 	case Tuple:
 		return !slices.ContainsFunc(v, func(item Value) bool { return !Hashable(item) })

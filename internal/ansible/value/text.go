@@ -11,6 +11,9 @@ type Text struct {
 	S string
 	// Spans are in order and do not overlap.
 	Spans []Span
+	// Verbatim marks the result of a filter such as string or to_json: a template
+	// that prints nothing else stays text, even if it looks like a list or dict.
+	Verbatim bool
 }
 
 // Span is the part S[Start:End] of a [Text], which came from a resource.

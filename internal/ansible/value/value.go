@@ -63,6 +63,8 @@ type Undefined struct {
 	Message string
 	// Name is the variable's name, when a variable is what is missing.
 	Name string
+	// Lenient marks what `a if false` gives: it prints as nothing, is false and is empty.
+	Lenient bool
 }
 
 func (u *Undefined) Error() string { return u.Message }

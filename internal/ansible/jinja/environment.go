@@ -1,0 +1,50 @@
+package jinja
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Environment is the filters, tests and globals that templates can use. It does
+// not change once made.
+type Environment struct {
+	funcs map[Kind]map[string]*Func
+}
+
+// NewEnvironment returns Jinja's own functions with the libraries laid over them, in order.
+func NewEnvironment(libraries ...Library) *Environment {
+	e := &Environment{funcs: map[Kind]map[string]*Func{KindFilter: {}, KindTest: {}, KindFunction: {}}}
+	for _, library := range append([]Library{builtins()}, libraries...) {
+		e.add(KindFilter, library.Filters)
+		e.add(KindTest, library.Tests)
+		e.add(KindFunction, library.Globals)
+	}
+	return e
+}
+
+func (e *Environment) add(kind Kind, funcs []*Func) {
+	table := e.funcs[kind]
+	for _, fn := range funcs {
+		table[fn.Name], table[fn.shortName()] = fn, fn
+		for _, alias := range fn.Aliases {
+			table[alias] = fn
+		}
+	}
+}
+
+// Find returns a filter, test or function, or nil.
+func (e *Environment) Find(kind Kind, name string) *Func {
+	if fn, ok := e.funcs[kind][name]; ok {
+		return fn
+	}
+	for _, prefix := range []string{"ansible.builtin.", "ansible.legacy."} {
+		if short, ok := strings.CutPrefix(name, prefix); ok {
+			return e.funcs[kind][short]
+		}
+	}
+	return nil
+}
+
+// Names returns every name of a kind, short and full, in order.
+func (e *Environment) Names(kind Kind) []string { return slices.Sorted(maps.Keys(e.funcs[kind])) }
