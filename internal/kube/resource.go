@@ -1,0 +1,210 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/reeve/reeve/internal/spell"
+)
+
+// Resource is a kind as the server offers it. It is immutable.
+type Resource struct {
+	schema.GroupVersionResource
+	APIVersion string
+	Kind       string
+	Namespaced bool
+	// Verbs and Subresources are those that discovery lists.
+	Verbs, Subresources []string
+	// names are what a role may call it, the kind first.
+	names []string
+}
+
+// HasSubresource reports whether the kind has, say, "status" or "scale".
+func (r *Resource) HasSubresource(name string) bool { return slices.Contains(r.Subresources, name) }
+
+// GroupKind names the kind in any version.
+func (r *Resource) GroupKind() schema.GroupKind {
+	return schema.GroupKind{Group: r.Group, Kind: r.Kind}
+}
+
+// Ref names one object.
+type Ref struct {
+	*Resource
+	Namespace, Name string
+}
+
+// Ref names an object of the kind. A cluster-scoped kind ignores the namespace.
+func (r *Resource) Ref(namespace, name string) Ref {
+	if !r.Namespaced {
+		namespace = ""
+	}
+	return Ref{Resource: r, Namespace: namespace, Name: name}
+}
+
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// NoKindError says that the server does not serve a kind.
+type NoKindError struct {
+	APIVersion, Kind string
+	// Hint ends the message.
+	Hint string
+}
+
+func (e *NoKindError) Error() string {
+	return fmt.Sprintf("the cluster serves no kind %s in %s%s", e.Kind, e.APIVersion, e.Hint)
+}
+
+// IsNoKind reports whether err is a [NoKindError].
+func IsNoKind(err error) bool {
+	var noKind *NoKindError
+	return errors.As(err, &noKind)
+}
+
+// served remembers which kinds were found. That one is missing is never remembered.
+type served struct {
+	mu    sync.RWMutex
+	found map[kindName]*Resource
+}
+
+type kindName struct{ apiVersion, kind string }
+
+// Resolve finds a kind by its name, plural, singular or short name. Where the
+// server has dropped the API version and a successor means the same, it
+// returns the successor.
+func (c *Cluster) Resolve(ctx context.Context, apiVersion, kind string) (*Resource, error) {
+	name := kindName{apiVersion, kind}
+	c.served.mu.RLock()
+	resource := c.served.found[name]
+	c.served.mu.RUnlock()
+	if resource != nil {
+		return resource, nil
+	}
+	resource, err := c.discover(ctx, apiVersion, kind)
+	if IsNoKind(err) {
+		resource, err = c.successor(ctx, name, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.served.mu.Lock()
+	defer c.served.mu.Unlock()
+	if c.served.found == nil {
+		c.served.found = map[kindName]*Resource{}
+	}
+	c.served.found[name] = resource
+	return resource, nil
+}
+
+// Rediscover makes the next [Cluster.Resolve] of the kind ask the server.
+func (c *Cluster) Rediscover(resource *Resource) {
+	c.served.mu.Lock()
+	defer c.served.mu.Unlock()
+	for name, found := range c.served.found {
+		if found.GroupVersionResource == resource.GroupVersionResource {
+			delete(c.served.found, name)
+		}
+	}
+}
+
+func (c *Cluster) discover(ctx context.Context, apiVersion, kind string) (*Resource, error) {
+	version, err := schema.ParseGroupVersion(apiVersion)
+	if err != nil || version.Version == "" || strings.Contains(apiVersion, "..") {
+		return nil, &NoKindError{apiVersion, kind, "; an apiVersion reads group/version, or v1"}
+	}
+	result := c.rest.Get().AbsPath(groupPath(version)...).Do(ctx)
+	body, err := result.Raw()
+	if apierrors.IsNotFound(err) {
+		return nil, &NoKindError{apiVersion, kind, "; is its CRD installed?"}
+	}
+	var list metav1.APIResourceList
+	if err == nil {
+		err = json.Unmarshal(body, &list)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("look up the kinds of %s: %w", apiVersion, err)
+	}
+	resources := resourcesOf(version, list.APIResources)
+	kinds := make([]string, len(resources))
+	for i, resource := range resources {
+		if kinds[i] = resource.Kind; resource.Kind == kind {
+			return resource, nil
+		}
+	}
+	for _, resource := range resources {
+		if slices.Contains(resource.names, kind) {
+			return resource, nil
+		}
+	}
+	return nil, &NoKindError{apiVersion, kind, spell.Hint(kind, kinds)}
+}
+
+func resourcesOf(version schema.GroupVersion, listed []metav1.APIResource) []*Resource {
+	var resources []*Resource
+	for _, api := range listed {
+		if strings.Contains(api.Name, "/") {
+			continue
+		}
+		resource := &Resource{
+			GroupVersionResource: version.WithResource(api.Name),
+			APIVersion:           version.String(),
+			Kind:                 api.Kind,
+			Namespaced:           api.Namespaced,
+			Verbs:                api.Verbs,
+			names:                append([]string{api.Kind, api.Name, strings.ToLower(api.Kind)}, api.ShortNames...),
+		}
+		for _, other := range listed {
+			if subresource, ok := strings.CutPrefix(other.Name, api.Name+"/"); ok {
+				resource.Subresources = append(resource.Subresources, subresource)
+			}
+		}
+		resources = append(resources, resource)
+	}
+	return resources
+}
+
+func groupPath(version schema.GroupVersion) []string {
+	if version.Group == "" {
+		return []string{"api", version.Version}
+	}
+	return []string{"apis", version.Group, version.Version}
+}
+
+// crdGrace is how long the server is given to serve a CRD that the run has just written.
+const crdGrace = 5 * time.Second
+
+// Resolve is [Cluster.Resolve], but waits for a CRD that this run has just written.
+func (s *Session) Resolve(ctx context.Context, apiVersion, kind string) (*Resource, error) {
+	for {
+		resource, err := s.cluster.Resolve(ctx, apiVersion, kind)
+		if !IsNoKind(err) || time.Since(s.wroteCRD) > crdGrace || !sleep(ctx, 50*time.Millisecond) {
+			return resource, err
+		}
+	}
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
