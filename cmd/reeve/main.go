@@ -6,8 +6,9 @@ import (
 
 	"github.com/reeve/reeve/internal/cli"
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/devcluster"
 )
 
 func main() {
-	os.Exit(console.Main(cli.App{}.Command()))
+	os.Exit(console.Main(cli.App{StartCluster: devcluster.Start}.Command()))
 }

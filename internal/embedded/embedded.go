@@ -6,18 +6,27 @@ package embedded
 
 import (
 	"context"
+	"errors"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/reeve/reeve/internal/embedded/stub"
 )
 
 // Starter starts a cluster and returns once it serves requests. The context
 // bounds the start only; the cluster runs until it is closed.
 type Starter func(ctx context.Context, options Options) (Cluster, error)
 
+// ErrDataDir is wrapped by the error of a start whose DataDir cannot be used.
+var ErrDataDir = errors.New("data directory")
+
 // Options configure a cluster. The zero value is a full cluster that keeps nothing.
 type Options struct {
 	// DataDir keeps the cluster's objects between runs.
 	DataDir string
+	// Project, if set, is the directory that the cluster serves, and lists
+	// the cluster in [Running].
+	Project string
 	// APIOnly leaves out the controllers and the simulated node.
 	APIOnly bool
 	// Progress, if set, is told each step of the start.
@@ -32,6 +41,8 @@ type Cluster interface {
 	Kubeconfig() string
 	// LogFile returns the path of the servers' log.
 	LogFile() string
+	// SetStubs replaces the simulated node's replies to exec and logs.
+	SetStubs(stubs stub.Set)
 	// Close stops the servers and removes every file outside DataDir.
 	Close() error
 }

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/component-base/cli"
+	kubectl "k8s.io/kubectl/pkg/cmd"
+	"k8s.io/kubectl/pkg/cmd/plugin"
+	kubectlutil "k8s.io/kubectl/pkg/cmd/util"
+
+	"github.com/reeve/reeve/internal/embedded"
+)
+
+func init() { commands = append(commands, newKubectl) }
+
+var errNoDevCluster = errors.New("no `reeve dev` cluster is running: start one, or name a cluster with KUBECONFIG or --kubeconfig")
+
+func newKubectl(App) *cobra.Command {
+	return &cobra.Command{
+		Use:                "kubectl [ARG]...",
+		Short:              "Run kubectl, on the running dev cluster unless a kubeconfig is given",
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			streams := genericiooptions.IOStreams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), ErrOut: cmd.ErrOrStderr()}
+			connected, err := chooseCluster(args, streams.ErrOut)
+			if err != nil {
+				return err
+			}
+			flags := genericclioptions.NewConfigFlags(true).WithDeprecatedPasswordFlag().WithDiscoveryBurst(300).WithDiscoveryQPS(50).WithWarningPrinter(streams)
+			if !connected {
+				flags.WrapConfigFn = refuseToConnect
+			}
+			// kubectl handles signals, prints its errors and exits by itself.
+			signal.Reset()
+			root := kubectl.NewDefaultKubectlCommandWithArgs(kubectl.KubectlOptions{
+				PluginHandler: kubectl.NewDefaultPluginHandler(plugin.ValidPluginFilenamePrefixes),
+				Arguments:     append([]string{"kubectl"}, args...),
+				ConfigFlags:   flags,
+				IOStreams:     streams,
+			})
+			root.SetArgs(append([]string{}, args...))
+			kubectlutil.CheckErr(cli.RunNoErrOutput(root))
+			return nil
+		},
+	}
+}
+
+// chooseCluster points KUBECONFIG at the dev cluster, unless the user has named
+// a cluster. It never falls back on ~/.kube/config, which may be production.
+func chooseCluster(args []string, notes io.Writer) (connected bool, err error) {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	named := slices.ContainsFunc(args, func(arg string) bool { return arg == "--kubeconfig" || strings.HasPrefix(arg, "--kubeconfig=") })
+	if named || os.Getenv("KUBECONFIG") != "" {
+		return true, nil
+	}
+	here, _ := os.Getwd()
+	running := embedded.Running(here)
+	if len(running) == 0 {
+		return false, os.Setenv("KUBECONFIG", os.DevNull)
+	}
+	chosen := running[0]
+	if len(running) > 1 {
+		fmt.Fprintf(notes, "reeve: %d dev clusters are running; using the one for %s. The others:\n", len(running), chosen.Project)
+		for _, other := range running[1:] {
+			fmt.Fprintf(notes, "  KUBECONFIG=%s  # %s\n", other.Kubeconfig, other.Project)
+		}
+	}
+	// kubectl's cache is keyed by port, so it must not outlive the cluster.
+	cache := filepath.Join(filepath.Dir(chosen.Kubeconfig), "kubectl-cache")
+	return true, errors.Join(os.Setenv("KUBECONFIG", chosen.Kubeconfig), os.Setenv("KUBECACHEDIR", cache))
+}
+
+// refuseToConnect lets kubectl do what needs no cluster, and ends it at its first connection.
+func refuseToConnect(config *rest.Config) *rest.Config {
+	config.Dial = func(context.Context, string, string) (net.Conn, error) {
+		fmt.Fprintln(os.Stderr, "reeve:", errNoDevCluster)
+		os.Exit(2)
+		return nil, errNoDevCluster
+	}
+	return config
+}
