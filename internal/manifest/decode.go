@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	yamlv2 "go.yaml.in/yaml/v2"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	kjson "sigs.k8s.io/json"
 )
 
 var (
@@ -22,8 +22,8 @@ var (
 	// ErrNotObject marks a document that is well formed but is no mapping, such as a playbook.
 	ErrNotObject = errors.New("the document is not an object: expected a mapping with apiVersion and kind")
 
-	listItems   = regexp.MustCompile(`(?m)^items:|"items"\s*:\s*\[`)
-	syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	listItems  = regexp.MustCompile(`(?m)^items:|"items"\s*:\s*\[`)
+	linePrefix = regexp.MustCompile(`^line (\d+): `)
 	// The library counts lines from 0 in its parser's errors, and from 1 in its scanner's.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-'|',' or|<document start>)|^found undefined tag`)
 )
@@ -32,7 +32,7 @@ var (
 // not require apiVersion or kind. With an error it still returns the items that
 // are sound. Each call returns fresh values.
 func (d Document) Objects() ([]Object, error) {
-	decoded, err := d.decode()
+	decoded, duplicates, err := d.decode()
 	if err != nil || decoded == nil {
 		return nil, err
 	}
@@ -46,6 +46,7 @@ func (d Document) Objects() ([]Object, error) {
 	}
 	root := Object{File: d.File, Line: d.Line, Content: content, place: &place{firstLine: d.Line, node: sync.OnceValue(d.parseNodes)}}
 	objects, faults := flatten(root)
+	shareOut(duplicates, root, objects)
 	return objects, errors.Join(faults...)
 }
 
@@ -78,49 +79,70 @@ func flatten(object Object) (objects []Object, faults []error) {
 }
 
 // decode runs the parsers that kubectl runs: JSON's if the text is JSON, else YAML's.
-func (d Document) decode() (any, error) {
+func (d Document) decode() (any, []Duplicate, error) {
 	if d.err != nil {
-		return nil, d.err
+		return nil, nil, d.err
 	}
-	var value any
 	if !bytes.HasPrefix(bytes.TrimSpace(d.Text), []byte("{")) {
 		return d.decodeYAML()
 	}
-	if utiljson.Unmarshal(d.Text, &value) == nil {
-		return value, nil
+	var value any
+	if complaints, err := kjson.UnmarshalStrict(d.Text, &value, kjson.DisallowDuplicateFields); err == nil {
+		return value, jsonDuplicates(complaints), nil
 	}
-	value, err := d.decodeYAML()
+	value, duplicates, err := d.decodeYAML()
 	if err != nil && strings.HasSuffix(d.File, ".json") {
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(d.Text, new(json.RawMessage))); ok {
 			line := d.Line + bytes.Count(d.Text[:max(syntax.Offset-1, 0)], []byte("\n"))
-			return nil, &Error{File: d.File, Line: line, Err: fmt.Errorf("invalid JSON: %w", syntax)}
+			err = &Error{File: d.File, Line: line, Err: fmt.Errorf("invalid JSON: %w", syntax)}
 		}
 	}
-	return value, err
+	return value, duplicates, err
 }
 
-func (d Document) decodeYAML() (any, error) {
+// decodeYAML parses a second time only for duplicate keys, of which the strict
+// parser keeps the first and kubectl the last.
+func (d Document) decodeYAML() (any, []Duplicate, error) {
+	value, err := parseYAML(d.Text, true)
+	duplicates, found := d.yamlDuplicates(err)
+	if found {
+		value, err = parseYAML(d.Text, false)
+	}
+	if err == nil {
+		return value, duplicates, nil
+	}
+	offset, text := cutLine(strings.TrimPrefix(err.Error(), "yaml: "))
+	if offset > 0 && !parserError.MatchString(text) {
+		offset--
+	}
+	offset = min(offset, bytes.Count(bytes.TrimSpace(d.Text), []byte("\n")))
+	return nil, nil, &Error{File: d.File, Line: d.Line + offset, Err: errors.New("invalid YAML: " + text)}
+}
+
+func parseYAML(text []byte, strict bool) (any, error) {
 	var value, more any
-	decoder := yamlv2.NewDecoder(bytes.NewReader(d.Text))
+	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
+	decoder.SetStrict(strict)
 	err := decoder.Decode(&value)
 	if err == nil {
 		if err = decoder.Decode(&more); err == nil {
-			return nil, d.fault(errors.New(`a second document begins without "---" on a line of its own`))
+			return nil, errors.New(`a second document begins without "---" on a line of its own`)
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		return value, nil
 	}
-	parts := syntaxError.FindStringSubmatch(err.Error())
+	return nil, err
+}
+
+// cutLine parts a message of the YAML library into its line, or 0, and its text.
+func cutLine(message string) (line int, text string) {
+	parts := linePrefix.FindStringSubmatch(message)
 	if parts == nil {
-		return nil, d.fault(err)
+		return 0, message
 	}
-	offset, _ := strconv.Atoi(parts[1])
-	if offset > 0 && !parserError.MatchString(parts[2]) {
-		offset--
-	}
-	offset = min(offset, bytes.Count(bytes.TrimSpace(d.Text), []byte("\n")))
-	return nil, &Error{File: d.File, Line: d.Line + offset, Err: errors.New("invalid YAML: " + parts[2])}
+	line, _ = strconv.Atoi(parts[1])
+	return line, message[len(parts[0]):]
 }
 
 func (d Document) fault(err error) error {

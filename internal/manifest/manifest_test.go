@@ -183,3 +183,16 @@ func TestWriteRoundTrips(t *testing.T) {
 		t.Errorf("read back differently:\n%s", &out)
 	}
 }
+
+func TestDuplicateKeys(t *testing.T) {
+	objects := parse(t, "---\nkind: List\nitems:\n- a: 1\n- a: 1\n  a: 2\n---\n{\"a\": {\"b\": 1,\n\"b\": 2}}")
+	var got []string
+	for i, object := range objects {
+		for _, duplicate := range object.Duplicates {
+			got = append(got, fmt.Sprintf("%d@%d %s", i, duplicate.Line, duplicate.Message))
+		}
+	}
+	if diff := cmp.Diff([]string{`1@6 line 6: key "a" already set in map`, `2@9 duplicate field "a.b"`}, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -13,6 +13,8 @@ type Object struct {
 	// Content holds map[string]any, []any, string, int64, float64, bool and
 	// nil, as an unstructured object does. Changing it moves no position.
 	Content map[string]any
+	// Duplicates lists the keys that were given twice.
+	Duplicates []Duplicate
 
 	place *place
 }
