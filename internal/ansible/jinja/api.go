@@ -1,6 +1,6 @@
 // Package jinja is the Jinja template language, as Ansible sets it up: undefined
-// values chain and then fail, None prints as nothing, filters return lists
-// rather than generators, and the do and loopcontrols extensions are on.
+// values chain and then fail, None prints as nothing,
+// and filters return lists rather than generators.
 //
 // An [Environment] holds the filters, tests and globals. It compiles text to a
 // [Template], a tree of closures with every local name and filter resolved,
@@ -177,6 +177,9 @@ type Render struct {
 	// Capture, if set, gives the value of a macro call or a set block from its
 	// output. Otherwise that value is the text.
 	Capture func(Output) value.Value
+	// Steps, if set, counts the work done, so that renderings which start one
+	// another share one [MaxSteps].
+	Steps *int
 }
 
 // Output is what a template printed.
@@ -187,6 +190,8 @@ type Output struct {
 	Value value.Value
 	// Exotic says that the one piece holds a value that JSON has no word for.
 	Exotic bool
+	// Unsafe says that a global function, such as lookup, returned unsafe text.
+	Unsafe bool
 }
 
 // Text returns the output as a str of either kind.
@@ -202,8 +207,19 @@ type Syntax struct {
 	NewlineSequence            string
 	NoTrimBlocks, LstripBlocks bool
 	KeepTrailingNewline        bool
+	// Do and LoopControls turn on the extensions with {% do %}, and {% break %} and {% continue %}.
+	Do, LoopControls bool
 	// LiteralBackslashes turns off escapes in the strings inside {{ }}, as for a value in a YAML file.
 	LiteralBackslashes bool
+}
+
+// Source is the text of a template and where it stands.
+type Source struct {
+	Text string
+	// Start is the position of the text's first character. Without a column,
+	// columns count from the start of the text's own lines.
+	Start  value.Position
+	Syntax Syntax
 }
 
 // Use is a name that a template mentions.
@@ -219,4 +235,15 @@ type Use struct {
 	// Optional says that the template can do without: the use is in a branch,
 	// or is an include with `ignore missing` or with several candidates.
 	Optional bool
+}
+
+// Verbatim returns a str marked so that a template which prints nothing else stays text.
+func Verbatim(v value.Value) value.Value {
+	switch v := v.(type) {
+	case string:
+		return &value.Text{S: v, Verbatim: true, Safe: true}
+	case *value.Text:
+		return &value.Text{S: v.S, Spans: v.Spans, Verbatim: true, Safe: v.Safe}
+	}
+	return v
 }

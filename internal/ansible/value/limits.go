@@ -1,6 +1,9 @@
 package value
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // Limits on what a template may build. They are far above real use, and exist
 // so that a faulty template fails its own run rather than the process.
@@ -61,7 +64,7 @@ type Survey struct {
 	Nodes, Bytes int
 	// Undefined is the first undefined value that is not lenient.
 	Undefined *Undefined
-	// Exotic says that there is a value that JSON has no word for, such as a tuple.
+	// Exotic says that there is a value that JSON has no word for, such as a tuple or verbatim text.
 	Exotic bool
 }
 
@@ -80,11 +83,14 @@ func (s *Survey) add(v Value, depth int) error {
 		return &LimitError{"the nesting of lists and dicts", MaxDepth}
 	}
 	switch v := v.(type) {
-	case nil, bool, int64, float64:
+	case nil, bool, int64:
+	case float64:
+		s.Exotic = s.Exotic || math.IsInf(v, 0) || math.IsNaN(v)
 	case string:
 		s.Bytes += len(v)
 	case *Text:
 		s.Bytes += len(v.S)
+		s.Exotic = s.Exotic || v.Verbatim
 	case *List:
 		return s.addItems(v.Items, depth+1)
 	case *Dict:

@@ -231,7 +231,7 @@ func (p *literalParser) strings() Value {
 	switch {
 	case binary:
 		return Bytes(joined)
-	case p.text == nil:
+	case p.text == nil || p.text.Safe:
 		return joined
 	}
 	spans := p.text.Spans
@@ -239,7 +239,9 @@ func (p *literalParser) strings() Value {
 		p.span++
 	}
 	if p.span < len(spans) && spans[p.span].Start < p.at {
-		return FromField(joined, spans[p.span].Field)
+		found := FromField(joined, spans[p.span].Field)
+		found.Spans[0].Derived = spans[p.span].Derived
+		return found
 	}
 	return Unsafe(joined)
 }

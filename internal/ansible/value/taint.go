@@ -3,7 +3,7 @@ package value
 // Derive returns s as text computed from t.
 func (t *Text) Derive(s string) *Text {
 	if len(t.Spans) == 0 {
-		return &Text{S: s}
+		return &Text{S: s, Safe: t.Safe}
 	}
 	derived := FromField(s, t.Spans[0].Field)
 	derived.Spans[0].Derived = true
@@ -12,7 +12,7 @@ func (t *Text) Derive(s string) *Text {
 
 // Cut returns S[start:end] with the spans that fall inside it.
 func (t *Text) Cut(start, end int) *Text {
-	cut := &Text{S: t.S[start:end]}
+	cut := &Text{S: t.S[start:end], Safe: t.Safe}
 	for _, span := range t.Spans {
 		span.Start, span.End = max(span.Start, start)-start, min(span.End, end)-start
 		if span.Start < span.End {
@@ -22,7 +22,7 @@ func (t *Text) Cut(start, end int) *Text {
 	return cut
 }
 
-// FindText returns a Text from anywhere in v, keys included, or nil. It prefers
+// FindText returns an unsafe Text from anywhere in v, keys included, or nil. It prefers
 // one that came from a resource.
 func FindText(v Value) *Text {
 	search := textSearch{budget: MaxNodes}
@@ -44,7 +44,9 @@ func (s *textSearch) in(v Value) bool {
 	switch v := v.(type) {
 	case nil, string, bool, int64, Range:
 	case *Text:
-		s.found = v
+		if !v.Safe {
+			s.found = v
+		}
 		return len(v.Spans) > 0
 	case *List:
 		return s.among(v.Items)
@@ -85,6 +87,10 @@ func (t *Text) taint(v Value) (result Value, changed bool) {
 	switch v := v.(type) {
 	case string:
 		return t.Derive(v), true
+	case *Text:
+		if v.Safe {
+			return t.Derive(v.S), true
+		}
 	case *List:
 		if items, changed := t.taintItems(v.Items); changed {
 			return &List{Items: items}, true

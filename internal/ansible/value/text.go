@@ -14,6 +14,9 @@ type Text struct {
 	// Verbatim marks the result of a filter such as string or to_json: a template
 	// that prints nothing else stays text, even if it looks like a list or dict.
 	Verbatim bool
+	// Safe marks a Text made from plain strings only in order to be Verbatim.
+	// It does not make what is computed from it unsafe.
+	Safe bool
 }
 
 // Span is the part S[Start:End] of a [Text], which came from a resource.
@@ -75,7 +78,7 @@ func (b *Builder) WriteText(t *Text) {
 		b.spans = append(b.spans, span)
 	}
 	b.text.WriteString(t.S)
-	b.unsafe = true
+	b.unsafe = b.unsafe || !t.Safe
 }
 
 // Value returns a *Text if one was written, and otherwise a string.
@@ -107,6 +110,12 @@ func mapStrings(v Value, mark func(string) Value) (result Value, changed bool) {
 	switch v := v.(type) {
 	case string:
 		return mark(v), true
+	case *Text:
+		if v.Safe {
+			marked := mark(v.S).(*Text)
+			marked.Verbatim = v.Verbatim
+			return marked, true
+		}
 	case *List:
 		if items, changed := mapItems(v.Items, mark); changed {
 			return &List{Items: items}, true
