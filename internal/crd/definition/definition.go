@@ -1,0 +1,202 @@
+// Package definition is a CustomResourceDefinition as its author wrote it: the
+// typed object, the fields of its schemas, and the line of each.
+package definition
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/reeve/reeve/internal/manifest"
+)
+
+// The kind and the API versions of a definition.
+const (
+	Kind    = "CustomResourceDefinition"
+	V1      = "apiextensions.k8s.io/v1"
+	V1beta1 = "apiextensions.k8s.io/v1beta1"
+)
+
+// Definition is a v1 CRD with the server's defaults applied.
+type Definition struct {
+	*v1.CustomResourceDefinition
+	Source manifest.Object
+	// Unknown lists the fields for which strict decoding refuses the CRD.
+	Unknown []string
+}
+
+// Is reports whether an object claims to be a CRD, of any API version.
+func Is(object manifest.Object) bool { return object.Kind() == Kind }
+
+// Decode reads a v1 CRD as the server does, without judging it. Its error is a [*manifest.Error].
+func Decode(object manifest.Object) (*Definition, error) {
+	if object.APIVersion() != V1 {
+		return nil, object.Errorf("apiVersion", "apiVersion is %q, and servers take only %s", object.APIVersion(), V1)
+	}
+	d := &Definition{CustomResourceDefinition: &v1.CustomResourceDefinition{}, Source: object}
+	unknown, err := decode(object.Content, d.CustomResourceDefinition)
+	if err != nil {
+		return nil, misfit(object, err)
+	}
+	for _, fault := range unknown {
+		if named, ok := fault.(strictjson.FieldError); ok { //nolint:errorlint // the library returns them unwrapped
+			d.Unknown = append(d.Unknown, named.FieldPath())
+		}
+	}
+	v1.SetObjectDefaults_CustomResourceDefinition(d.CustomResourceDefinition)
+	return d, nil
+}
+
+func decode(content, into any) (unknown []error, err error) {
+	text, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	return strictjson.UnmarshalStrict(text, into)
+}
+
+// misfit places a decoding error, which names no map key or index, by
+// narrowing the object to one child after another while the same error remains.
+func misfit(object manifest.Object, cause error) error {
+	const deepest = 64
+	var path []string
+	wrap := func(value any) any { return value }
+	for found := true; found && len(path) < deepest; {
+		found = false
+		steps, narrow := children(object.Get(path...))
+		outer := wrap
+		fails := func(value any) bool {
+			_, err := decode(outer(value), &v1.CustomResourceDefinition{})
+			return err != nil && err.Error() == cause.Error()
+		}
+		if len(steps) == 0 || fails(narrow("", nil)) {
+			break
+		}
+		for _, step := range steps {
+			if found = fails(narrow(step, object.Get(append(path, step)...))); found {
+				path = append(path, step)
+				wrap = func(value any) any { return outer(narrow(step, value)) }
+				break
+			}
+		}
+	}
+	if _, types, ok := strings.Cut(cause.Error(), "cannot unmarshal "); ok && len(path) > 0 {
+		got, _, _ := strings.Cut(types, " into ")
+		_, want, _ := strings.Cut(types, " of type ")
+		cause = fmt.Errorf("%s has the wrong type: got %s, want %s", path[len(path)-1], got, typeInWords(want))
+	}
+	return &manifest.Error{File: object.File, Line: object.LineAt(path...), Err: cause}
+}
+
+// children returns the steps into a map or list, and a function that builds
+// one like it with a single child, or with none for the step "".
+func children(value any) (steps []string, narrow func(step string, child any) any) {
+	switch value := value.(type) {
+	case map[string]any:
+		return slices.Sorted(maps.Keys(value)), func(step string, child any) any {
+			if step == "" {
+				return map[string]any{}
+			}
+			return map[string]any{step: child}
+		}
+	case []any:
+		for i := range value {
+			steps = append(steps, strconv.Itoa(i))
+		}
+	}
+	return steps, func(step string, child any) any {
+		if step == "" {
+			return []any{}
+		}
+		return []any{child}
+	}
+}
+
+func typeInWords(goType string) string {
+	switch {
+	case strings.HasPrefix(goType, "[]"), strings.HasSuffix(goType, "Rules"):
+		return "a list"
+	case strings.HasPrefix(goType, "int"), strings.HasPrefix(goType, "float"):
+		return "a number"
+	case goType == "bool":
+		return "true or false"
+	case goType == "string", strings.HasSuffix(goType, "Scope"), strings.HasSuffix(goType, "Type"):
+		return "a string"
+	}
+	return "a mapping"
+}
+
+// Verdict returns what the API server says when the CRD is created: the causes
+// for which it refuses it, and its warnings.
+func (d *Definition) Verdict(ctx context.Context) (causes field.ErrorList, warnings []string) {
+	var crd apiextensions.CustomResourceDefinition
+	if err := v1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d.CustomResourceDefinition, &crd, nil); err != nil {
+		return field.ErrorList{field.InternalError(field.NewPath("spec"), err)}, nil
+	}
+	// The server clears the namespace of a cluster-scoped object.
+	crd.Namespace = ""
+	strategy := customresourcedefinition.NewStrategy(nil)
+	strategy.PrepareForCreate(ctx, &crd)
+	causes = strategy.Validate(ctx, &crd)
+	for _, cause := range causes {
+		cause.Field = asWritten(cause.Field)
+		if kind := reflect.Indirect(reflect.ValueOf(cause.BadValue)).Kind(); kind == reflect.Struct || kind == reflect.Slice {
+			cause.BadValue = field.OmitValueType{}
+		}
+	}
+	return causes, strategy.WarningsOnCreate(ctx, &crd)
+}
+
+// asWritten turns a path in the server's internal form, which hoists what all
+// versions share, into the path in a v1 file.
+func asWritten(path string) string {
+	for _, move := range [][2]string{
+		{"spec.validation", "spec.versions[0].schema"},
+		{"spec.subresources", "spec.versions[0].subresources"},
+		{"spec.additionalPrinterColumns", "spec.versions[0].additionalPrinterColumns"},
+		{"spec.selectableFields", "spec.versions[0].selectableFields"},
+		{"spec.conversion.webhookClientConfig", "spec.conversion.webhook.clientConfig"},
+		{"spec.conversion.conversionReviewVersions", "spec.conversion.webhook.conversionReviewVersions"},
+	} {
+		if rest, ok := strings.CutPrefix(path, move[0]); ok {
+			return move[1] + rest
+		}
+	}
+	return path
+}
+
+// Refusal returns why the server would refuse the CRD, with lines, or nil.
+func (d *Definition) Refusal(ctx context.Context) error {
+	var faults []error
+	for _, path := range d.Unknown {
+		faults = append(faults, d.Source.Errorf(path, "unknown field %q", path))
+	}
+	causes, _ := d.Verdict(ctx)
+	for _, cause := range causes {
+		faults = append(faults, d.Source.Errorf(cause.Field, "%w", cause))
+	}
+	return errors.Join(faults...)
+}
+
+// Keys returns the JSON keys of an API type, such as the keywords of a schema.
+func Keys[T any]() []string {
+	var keys []string
+	for member := range reflect.TypeFor[T]().Fields() {
+		if key, _, _ := strings.Cut(member.Tag.Get("json"), ","); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
