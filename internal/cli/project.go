@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/reeve/reeve/internal/project"
+)
+
+// projectFlags are those of every command that takes an operator's DIR.
+type projectFlags struct {
+	watchesFile string
+	crds        []string
+}
+
+func (f *projectFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&f.watchesFile, "watches-file", "", "the watches file (default DIR/watches.yaml)")
+	flags.StringArrayVar(&f.crds, "crd", nil, "a file or folder of CRDs, besides those below DIR's config/ and deploy/")
+}
+
+// location takes the command's arguments, of which the first, if any, is DIR.
+func (f *projectFlags) location(args []string) project.Location {
+	at := project.Location{WatchesFile: f.watchesFile, CRDs: f.crds}
+	if len(args) > 0 {
+		at.Dir = args[0]
+	}
+	return at
+}
