@@ -34,7 +34,7 @@ type Request struct {
 	Namespace string
 	// Duplicates are the parser's messages about keys that were given twice.
 	Duplicates []string
-	// Explain fills in [Cause.Rule], by validating a rejected object again.
+	// Explain fills in [Verdict.Rules] and [Cause.Rule], by validating the object again.
 	Explain bool
 }
 
@@ -44,14 +44,15 @@ type Request struct {
 // Under strict field validation the server stops at an unknown field. Admit goes
 // on, and also reports what the server would say once that was mended.
 func (d *Definition) Admit(ctx context.Context, request Request) (Verdict, error) {
-	verdict, err := d.admit(ctx, request, func(v *version) (*strategies, error) { return v.strategies() })
-	if err != nil || verdict.Accepted() || !request.Explain {
-		return verdict, err
+	verdict, err := d.admit(ctx, request, withRules)
+	if err == nil && request.Explain {
+		err = d.explain(ctx, request, &verdict)
 	}
-	bare, err := d.admit(ctx, request, func(v *version) (*strategies, error) { return v.withoutRules() })
-	explain(verdict.Causes, bare.Causes)
 	return verdict, err
 }
+
+func withRules(v *version) (*strategies, error)    { return v.strategies() }
+func withoutRules(v *version) (*strategies, error) { return v.withoutRules() }
 
 // Default returns a copy of the object, pruned and defaulted as on a read from
 // storage. It validates nothing and compiles no rules.
@@ -97,7 +98,7 @@ func (d *Definition) admit(ctx context.Context, request Request, compiled func(*
 	if err != nil {
 		return undecodable(v.kind, err), nil
 	}
-	w.verdict.noteUnknown(request, unknown, shape.nearest)
+	w.verdict.NoteUnknown(request, unknown, shape.nearest)
 	w.verdict.Defaulted = shape.defaults.missing(w.object.Object)
 	defaulting.Default(w.object.Object, shape.structural)
 

@@ -136,7 +136,7 @@ func (v *version) buildShape() (*shape, error) {
 
 func (v *version) hasStatus() bool { return v.Subresources != nil && v.Subresources.Status != nil }
 
-func (d *Definition) compile(v *version, withRules bool) (*strategies, error) {
+func (d *Definition) compile(v *version, rules bool) (*strategies, error) {
 	shape, err := v.shape()
 	if err != nil {
 		return nil, err
@@ -158,7 +158,7 @@ func (d *Definition) compile(v *version, withRules bool) (*strategies, error) {
 		}
 	}
 	structural := shape.structural
-	if !withRules {
+	if !rules {
 		structural = structural.DeepCopy()
 		dropRules(structural)
 	}

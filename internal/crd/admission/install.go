@@ -52,7 +52,7 @@ func AdmitCRD(ctx context.Context, request Request) (Verdict, error) {
 	if err != nil {
 		return undecodable(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), err), nil
 	}
-	verdict.noteUnknown(request, unknown, nil)
+	verdict.NoteUnknown(request, unknown, nil)
 	var old *apiextensionsv1.CustomResourceDefinition
 	if request.Old != nil {
 		old = &apiextensionsv1.CustomResourceDefinition{}

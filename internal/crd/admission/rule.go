@@ -1,10 +1,20 @@
 package admission
 
 import (
+	"context"
 	"slices"
 	"strings"
 
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// The rules that bear on an accepted object.
+const (
+	rulePruning    = "pruning"
+	rulePreserve   = "preserve-unknown-fields"
+	ruleRatcheting = "ratcheting"
+	ruleDefault    = "default"
 )
 
 // ruleSigns tells the kinds of check apart by the server's reason and wording.
@@ -37,9 +47,9 @@ var ruleSigns = []struct {
 	{"format", "", " with format "},
 }
 
-// Rules lists the values of [Cause.Rule].
+// Rules lists the values of [Verdict.Rules].
 func Rules() []string {
-	rules := []string{"cel", "metadata", "minProperties", "scale", "schema"}
+	rules := []string{"cel", "metadata", "minProperties", "scale", "schema", rulePruning, rulePreserve, ruleRatcheting, ruleDefault}
 	for _, sign := range ruleSigns {
 		rules = append(rules, sign.rule)
 	}
@@ -47,9 +57,72 @@ func Rules() []string {
 	return slices.Compact(rules)
 }
 
-// explain names the rule of each cause. A CEL rule may imitate any other error,
+func (d *Definition) explain(ctx context.Context, request Request, verdict *Verdict) error {
+	note := func(rule string, happened bool) {
+		if happened && !slices.Contains(verdict.Rules, rule) {
+			verdict.Rules = append(verdict.Rules, rule)
+		}
+	}
+	if !verdict.Accepted() {
+		bare, err := d.admit(ctx, request, withoutRules)
+		nameRules(verdict.Causes, bare.Causes)
+		for _, cause := range verdict.Causes {
+			note(cause.Rule, !cause.IsRemark())
+		}
+		return err
+	}
+	ratcheted, err := d.ratcheted(ctx, request, verdict.Warnings)
+	shape, _ := d.versionOf(request.Object).shape() // admitting has built it
+	note(ruleRatcheting, ratcheted)
+	note(rulePruning, len(verdict.Pruned) > 0)
+	note(rulePreserve, keepsUnknown(verdict.Stored, shape.structural, true))
+	note(ruleDefault, len(verdict.Defaulted) > 0)
+	return err
+}
+
+// ratcheted reports whether an update was forgiven a fault that the old object already had.
+func (d *Definition) ratcheted(ctx context.Context, request Request, warnings []string) (bool, error) {
+	if request.Old == nil || request.Status {
+		return false, nil
+	}
+	request.Old = nil
+	bare, err := d.admit(ctx, request, withoutRules)
+	if err != nil || !bare.Accepted() {
+		return err == nil, err
+	}
+	// The server turns a forgiven CEL error into a warning.
+	created, err := d.admit(ctx, request, withRules)
+	return slices.ContainsFunc(created.Causes, func(c Cause) bool { return slices.Contains(warnings, c.String()) }), err
+}
+
+// keepsUnknown reports whether the value has a field that only x-kubernetes-preserve-unknown-fields saved.
+func keepsUnknown(value any, schema *structuralschema.Structural, isResource bool) bool {
+	if schema == nil {
+		return false
+	}
+	switch typed := value.(type) {
+	case []any:
+		return slices.ContainsFunc(typed, func(item any) bool { return keepsUnknown(item, schema.Items, false) })
+	case map[string]any:
+		for name, item := range typed {
+			if (isResource || schema.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata") {
+				continue
+			}
+			below := elementsOf(schema)
+			if property, ok := schema.Properties[name]; ok {
+				below = &property
+			}
+			if below == nil && schema.XPreserveUnknownFields || keepsUnknown(item, below, false) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// nameRules names the rule of each cause. A CEL rule may imitate any other error,
 // so a cause is put down to CEL when it does not arise without the rules.
-func explain(causes, withoutRules []Cause) {
+func nameRules(causes, withoutRules []Cause) {
 	bare := make(map[Cause]bool, len(withoutRules))
 	for _, cause := range withoutRules {
 		bare[cause] = true

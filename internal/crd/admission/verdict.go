@@ -38,6 +38,9 @@ type Verdict struct {
 	// Dropped lists known fields that are not stored: a status that is written
 	// apart from the object, and what the storage version lacks.
 	Dropped []string
+	// Rules name what decided a rejection or shaped an accepted object, the
+	// most telling first. They are set only if the request asks.
+	Rules []string
 }
 
 // Accepted reports whether the server would take the request.
@@ -119,8 +122,8 @@ func FieldOfDecodeError(message string) string {
 	return path
 }
 
-// noteUnknown records what the decoder noticed, as the request's field validation says.
-func (v *Verdict) noteUnknown(request Request, fields []string, nearest func(field string) string) {
+// NoteUnknown records what the decoder noticed, as the request's field validation says.
+func (v *Verdict) NoteUnknown(request Request, fields []string, nearest func(field string) string) {
 	note := func(field, reason, message string) {
 		switch request.Fields {
 		case metav1.FieldValidationStrict:

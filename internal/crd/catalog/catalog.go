@@ -1,0 +1,137 @@
+// Package catalog finds the CRDs in files, and the one that defines an object.
+package catalog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/reeve/reeve/internal/crd/admission"
+	"github.com/reeve/reeve/internal/crd/definition"
+	"github.com/reeve/reeve/internal/crd/upgrade"
+	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/parallel"
+	"github.com/reeve/reeve/internal/spell"
+)
+
+// Kind is the kind of a CRD.
+var Kind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+
+// Entry is a CRD and the place where it was read.
+type Entry struct {
+	*admission.Definition
+	File string
+	Line int
+
+	upgraded bool
+}
+
+// Catalog maps kinds to their definitions.
+type Catalog map[schema.GroupKind]Entry
+
+// Read returns the CRDs in files, folders and stdin, and passes over whatever
+// else is there. A path that holds none is an error.
+func Read(paths []string, stdin io.Reader) (Catalog, error) {
+	all := Catalog{}
+	for _, path := range paths {
+		found, err := all.Add(manifest.Documents([]string{path}, stdin))
+		if err != nil {
+			return nil, err
+		}
+		if found == 0 {
+			return nil, fmt.Errorf("%s holds no CustomResourceDefinition", path)
+		}
+	}
+	return all, nil
+}
+
+// Add takes in the CRDs among the documents, and returns their number and the
+// faults of those that it could not read. A later definition replaces an earlier
+// one, as it would on a cluster, but a v1beta1 one never replaces a v1 one.
+func (c Catalog) Add(documents iter.Seq[manifest.Document]) (found int, err error) {
+	candidates := func(yield func(manifest.Document) bool) {
+		for document := range documents {
+			unreadable := document.Line == 0
+			if (unreadable || bytes.Contains(document.Text, []byte(Kind.Kind))) && !yield(document) {
+				return
+			}
+		}
+	}
+	var faults []error
+	for decoded := range parallel.Map(candidates, decode) {
+		faults = append(faults, decoded.faults...)
+		for _, entry := range decoded.entries {
+			found++
+			if earlier, ok := c[entry.GroupKind()]; !ok || earlier.upgraded || !entry.upgraded {
+				c[entry.GroupKind()] = entry
+			}
+		}
+	}
+	return found, errors.Join(faults...)
+}
+
+type decoded struct {
+	entries []Entry
+	faults  []error
+}
+
+func decode(document manifest.Document) (result decoded) {
+	objects, err := document.Objects()
+	result.faults = slices.DeleteFunc(manifest.Faults(err), func(fault error) bool { return errors.Is(fault, manifest.ErrNotObject) })
+	for _, object := range objects {
+		// A kustomize patch has the kind of a CRD, but defines no names.
+		if KindOf(object).GroupKind() != Kind || object.Text("spec", "names", "kind") == "" {
+			continue
+		}
+		entry, err := Load(object)
+		if err != nil {
+			result.faults = append(result.faults, object.Errorf("", "%w", err))
+			continue
+		}
+		result.entries = append(result.entries, entry)
+	}
+	return result
+}
+
+// Load reads one CRD, and compiles nothing yet. A v1beta1 CRD is judged by its upgrade to v1.
+func Load(object manifest.Object) (entry Entry, err error) {
+	entry = Entry{File: object.File, Line: object.Line, upgraded: object.APIVersion() == definition.V1beta1}
+	if entry.upgraded {
+		object.Content = upgrade.ToV1(object.Content).Content
+	}
+	entry.Definition, err = admission.Load(object.Content)
+	return entry, err
+}
+
+// KindOf returns an object's group, version and kind.
+func KindOf(object manifest.Object) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
+}
+
+// Hint returns, for the end of a message, the defined kind that was probably meant, or "".
+func (c Catalog) Hint(kind schema.GroupKind) string {
+	var inGroup []string
+	for _, known := range slices.SortedFunc(maps.Keys(c), func(a, b schema.GroupKind) int { return strings.Compare(a.Group, b.Group) }) {
+		if known.Group == kind.Group {
+			inGroup = append(inGroup, known.Kind)
+		} else if known.Kind == kind.Kind {
+			return fmt.Sprintf("; did you mean the group %q?", known.Group)
+		}
+	}
+	return spell.Hint(kind.Kind, inGroup)
+}
+
+// Installable returns an error, placed at the CRD, if the server would refuse the version.
+func (e Entry) Installable(version string) error {
+	if err := e.Check(version); err != nil {
+		return &manifest.Error{File: e.File, Line: e.Line, Err: err}
+	}
+	return nil
+}
