@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/suite"
+	"github.com/reeve/reeve/internal/suite/openshift"
+	"github.com/reeve/reeve/internal/suite/schema"
+)
+
+func init() { commands = append(commands, newTest) }
+
+type testFlags struct {
+	pattern, matrix, junit string
+	quiet                  bool
+}
+
+func newTest(App) *cobra.Command {
+	var f testFlags
+	cmd := &cobra.Command{
+		Use:   "test [flags] [PATH...]",
+		Short: "Run test suites",
+		Long: `Run the test suites in files and folders, by default the working directory.
+
+Schema suites say what the API server should make of an object, and run offline.
+The suites of openshift/api run as they are.`,
+		Example: `  reeve test
+  reeve test tests/schema.yaml --run 'tier|replicas' --junit report.xml`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				paths = []string{"."}
+			}
+			return f.run(cmd, paths, []suite.Format{schema.Format(), openshift.Format()})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.pattern, "run", "", "run only the cases whose name, or SUITE/NAME, matches `REGEX`")
+	flags.StringVar(&f.matrix, "matrix", "", "write each case's verdict and rule to `FILE`, as JSON")
+	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only failures")
+	return cmd
+}
+
+func (f *testFlags) run(cmd *cobra.Command, paths []string, formats []suite.Format) error {
+	pattern, err := regexp.Compile(f.pattern)
+	if err != nil {
+		return console.Usagef("--run: %w", err)
+	}
+	progress := console.NewProgress(cmd.ErrOrStderr())
+	defer progress.Stop()
+	report := &suite.Report{Out: progress.Above(cmd.OutOrStdout()), Style: console.StyleFor(cmd.OutOrStdout()), Quiet: f.quiet}
+
+	suites, faults := suite.Discover(paths, formats)
+	for _, fault := range faults {
+		report.AddFault(fault)
+	}
+	total, done := suite.Select(suites, pattern), 0
+	progress.Set(fmt.Sprintf("ran 0 of %d cases", total))
+	for results := range suite.Run(cmd.Context(), suites) {
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		report.AddSuite(results)
+		done += len(results)
+		progress.Set(fmt.Sprintf("ran %d of %d cases", done, total))
+	}
+	switch err := errors.Join(report.Finish(), writeReport(f.matrix, report.WriteMatrix), writeReport(f.junit, report.WriteJUnit)); {
+	case err != nil || len(faults) > 0:
+		return &console.ExitError{Status: 2, Err: err}
+	case report.Failed > 0:
+		return console.ErrReported
+	case len(suites) == 0:
+		return errors.New("nothing was tested: there is no suite in the given paths")
+	case report.Passed == 0:
+		return errors.New("nothing was tested: every case was skipped, or left out by --run")
+	}
+	return nil
+}
+
+// writeReport writes a file, if the user named one.
+func writeReport(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Close())
+}
