@@ -1,0 +1,7 @@
+- name: Run the Pods
+  kubernetes.core.k8s:
+    definition: "{{ lookup('template', 'deployment.yaml.j2') | from_yaml }}"
+
+- name: Expose them
+  kubernetes.core.k8s:
+    definition: "{{ lookup('template', 'service.yaml.j2') | from_yaml }}"

@@ -1,0 +1,5 @@
+- group: apps.labhub.io
+  version: v1
+  kind: WebService
+  role: webservice
+  prune: true
