@@ -75,8 +75,8 @@ func (c *composer) node(raw *yaml.Node) (*Node, error) {
 	if raw.Kind == yaml.AliasNode {
 		return c.alias(raw)
 	}
-	if c.depth >= MaxDepth {
-		return nil, c.faultAt(raw, "YAML is nested more than %d deep", MaxDepth)
+	if c.depth >= value.MaxDepth {
+		return nil, c.faultAt(raw, "YAML is nested more than %d deep", value.MaxDepth)
 	}
 	tag := ""
 	if raw.Style&yaml.TaggedStyle != 0 {
@@ -121,8 +121,8 @@ func (c *composer) alias(raw *yaml.Node) (*Node, error) {
 	if c.aliasBytes += node.size; c.aliasBytes > MaxAliasBytes {
 		return nil, c.faultAt(raw, "YAML aliases stand for more than %d MiB of data", MaxAliasBytes>>20)
 	}
-	if c.depth+node.height >= MaxDepth {
-		return nil, c.faultAt(raw, "YAML is nested more than %d deep", MaxDepth)
+	if c.depth+node.height >= value.MaxDepth {
+		return nil, c.faultAt(raw, "YAML is nested more than %d deep", value.MaxDepth)
 	}
 	if c.inUnsafe {
 		marked := *node

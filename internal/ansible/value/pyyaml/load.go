@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// MaxDepth is how deep collections may nest.
-	MaxDepth = 500
 	// MaxAliasBytes is how much data the aliases of one text may stand for,
 	// counting each node as nodeBytes more than its text.
 	MaxAliasBytes = 32 << 20
@@ -70,7 +68,7 @@ func sourceOf(text value.Value) (*source, error) {
 	case value.Bytes:
 		return &source{text: string(text)}, nil
 	case *value.Text:
-		return &source{text: text.S, spans: text.Spans, unsafe: true}, nil
+		return &source{text: text.S, spans: text.Spans, unsafe: !text.Safe}, nil
 	case *value.Undefined:
 		return nil, text
 	}

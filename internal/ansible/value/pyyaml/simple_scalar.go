@@ -84,7 +84,8 @@ func (r *simpleReader) quoted(quote byte) (value.Value, bool) {
 		return nil, false
 	}
 	for _, span := range r.overlapping(start, end+1) {
-		if span.Start >= start && (r.text[span.Start-1] == '\\' || !inert(r.text[span.Start:span.End])) {
+		if span.Start >= start && (strings.IndexByte(r.text[span.Start:span.End], quote) >= 0 ||
+			strings.IndexByte(r.text[span.Start-1:span.End], '\\') >= 0) {
 			return nil, false
 		}
 	}
