@@ -1,0 +1,182 @@
+package pyyaml
+
+import (
+	"encoding/base64"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// Layout says which collections are written in brackets: PyYAML's default_flow_style.
+type Layout int
+
+// Block is default_flow_style=False, FlowLeaves is None, and Flow is True.
+const (
+	Block Layout = iota
+	FlowLeaves
+	Flow
+)
+
+// DumpOptions are those of PyYAML's dump. The zero value is its default, but with allow_unicode.
+type DumpOptions struct {
+	Layout Layout
+	// Indent is 2 unless it is from 2 to 9. Width is 80 if 0, and unlimited if negative.
+	Indent, Width int
+	// Style is the style of every scalar, as in [Node], if it is not 0.
+	Style byte
+	// KeepOrder is sort_keys=False.
+	KeepOrder                  bool
+	ExplicitStart, ExplicitEnd bool
+	// Alias is asked of a list or dict that occurs more than once, whether to
+	// write it once with an anchor. If nil, each occurrence is written in full.
+	Alias func(collection value.Value) bool
+}
+
+// Dump writes v as PyYAML does over libyaml, to the byte.
+func Dump(v value.Value, options DumpOptions) (string, error) {
+	if _, err := value.Inspect(v); err != nil {
+		return "", err
+	}
+	r := representer{DumpOptions: options}
+	root, err := r.represent(v)
+	if err != nil {
+		return "", err
+	}
+	text := emit(root, options)
+	return text, value.CheckText(len(text))
+}
+
+// shape is a value as it will be written.
+type shape struct {
+	// opening is '[' or '{' for a collection, and 0 for a scalar.
+	opening byte
+	// children are the items, or the keys and values in turn.
+	children []*shape
+	flow     bool
+	anchor   string
+	written  bool
+
+	text string
+	// style is as in Node. tag is written before a scalar, if set.
+	style byte
+	tag   string
+	// typed is set for a scalar that is not a str, and so must be plain to keep its type.
+	typed bool
+}
+
+type representer struct {
+	DumpOptions
+	seen    map[value.Value]*shape
+	anchors int
+}
+
+func (r *representer) represent(v value.Value) (*shape, error) {
+	switch v := v.(type) {
+	case *value.List:
+		return r.shared(v, func() (*shape, error) { return r.collection('[', v.Items) })
+	case *value.Dict:
+		return r.shared(v, func() (*shape, error) { return r.mapping(v) })
+	case value.Tuple:
+		return r.collection('[', v)
+	case value.Mapping:
+		dict, err := v.Dict()
+		if err != nil {
+			return nil, err
+		}
+		return r.mapping(dict)
+	case value.Collection:
+		return r.collection('[', v.Elements())
+	case value.Bytes:
+		var text strings.Builder
+		for line := range slices.Chunk([]byte(v), 57) {
+			text.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
+		}
+		return &shape{text: text.String(), style: '|', tag: "!!binary"}, nil
+	}
+	if text, ok := value.AsString(v); ok {
+		return &shape{text: text, style: r.Style}, nil
+	}
+	text, err := typedText(v)
+	return &shape{text: text, style: r.Style, typed: true}, err
+}
+
+func typedText(v value.Value) (string, error) {
+	switch v := v.(type) {
+	case nil:
+		return "null", nil
+	case bool, int64, *big.Int:
+		return fmt.Sprint(v), nil
+	case float64:
+		return floatText(v), nil
+	case *value.Undefined:
+		return "", v
+	case interface{ ISOFormat() string }:
+		return value.Str(v), nil
+	}
+	return "", fmt.Errorf("cannot represent an object of type %s in YAML", value.TypeName(v))
+}
+
+func floatText(f float64) string {
+	text := value.FormatFloat(f)
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return text[:len(text)-3] + "." + text[len(text)-3:]
+	}
+	if !strings.Contains(text, ".") {
+		return strings.Replace(text, "e", ".0e", 1)
+	}
+	return text
+}
+
+// shared gives a collection an anchor when it is met for the second time.
+func (r *representer) shared(v value.Value, represent func() (*shape, error)) (*shape, error) {
+	if r.Alias == nil {
+		return represent()
+	}
+	if first := r.seen[v]; first != nil && r.Alias(v) {
+		if first.anchor == "" {
+			r.anchors++
+			first.anchor = fmt.Sprintf("id%03d", r.anchors)
+		}
+		return first, nil
+	}
+	made, err := represent()
+	if r.seen == nil {
+		r.seen = map[value.Value]*shape{}
+	}
+	r.seen[v] = made
+	return made, err
+}
+
+func (r *representer) mapping(dict *value.Dict) (*shape, error) {
+	entries := dict.Entries()
+	if !r.KeepOrder {
+		// PyYAML leaves keys that cannot be compared as they are.
+		if sorted, err := value.SortedEntries(entries); err == nil {
+			entries = sorted
+		}
+	}
+	parts := make([]value.Value, 0, 2*len(entries))
+	for _, entry := range entries {
+		parts = append(parts, entry.Key, entry.Value)
+	}
+	return r.collection('{', parts)
+}
+
+func (r *representer) collection(opening byte, parts []value.Value) (*shape, error) {
+	made := &shape{opening: opening, children: make([]*shape, len(parts)), flow: r.Layout != Block || len(parts) == 0}
+	for i, part := range parts {
+		child, err := r.represent(part)
+		if err != nil {
+			return nil, err
+		}
+		made.children[i] = child
+		if r.Layout == FlowLeaves && (child.opening != 0 || child.style != 0) {
+			made.flow = false
+		}
+	}
+	return made, nil
+}
