@@ -27,7 +27,7 @@ type Write struct {
 	// Ref.Name may be empty if it has generateName.
 	Body     []byte
 	Strategy Strategy
-	// PatchTypes are tried in turn while the server does not support them.
+	// PatchTypes are tried in turn while the server refuses them.
 	// The default is a strategic merge, then a plain one.
 	PatchTypes []types.PatchType
 	// Patch, if set, gives the patch for the Merge strategy in place of Body.
@@ -271,12 +271,18 @@ func (s *Session) merge(ctx context.Context, t *touch, w *Write, live *Object, e
 		if changesNothing(w.Resource, live, r.body, patchType) {
 			return Change{Ref: w.Ref, Before: live, After: live}, nil
 		}
-		if change, err = s.send(ctx, t, r, live, w.Warn); !apierrors.IsUnsupportedMediaType(err) {
+		if change, err = s.send(ctx, t, r, live, w.Warn); !refusedPatch(err) {
 			break
 		}
-		if strategic {
+		if strategic && apierrors.IsUnsupportedMediaType(err) {
 			t.entry.kind.plainMerge.Store(true)
 		}
 	}
 	return change, err
+}
+
+// refusedPatch reports whether another type of patch might pass. A strategic
+// merge is invalid when, say, a volume changes its source, and a plain one is not.
+func refusedPatch(err error) bool {
+	return apierrors.IsUnsupportedMediaType(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)
 }

@@ -1,0 +1,116 @@
+// Package archive packs and unpacks the tar streams that carry files to and from Pods.
+package archive
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// MaxBytes bounds what one copy may write.
+const MaxBytes int64 = 4 << 30
+
+var errTooLarge = fmt.Errorf("the files are larger than the limit of %d GiB", MaxBytes>>30)
+
+// Limit returns a writer that fails past [MaxBytes].
+func Limit(to io.Writer) io.Writer { return &limited{to: to} }
+
+type limited struct {
+	to      io.Writer
+	written int64
+}
+
+func (l *limited) Write(data []byte) (int, error) {
+	if l.written += int64(len(data)); l.written > MaxBytes {
+		return 0, errTooLarge
+	}
+	return l.to.Write(data)
+}
+
+// Pack adds a file, or a directory with all below it, under a name.
+func Pack(files *tar.Writer, source, name string) error {
+	return filepath.Walk(source, func(file string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		target, _ := os.Readlink(file)
+		header, err := tar.FileInfoHeader(info, target)
+		if err != nil {
+			return err
+		}
+		below, _ := filepath.Rel(source, file)
+		header.Name = path.Join(name, below)
+		if err := files.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		content, err := os.Open(file)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		_, err = io.Copy(files, content)
+		return err
+	})
+}
+
+// Unpack writes a tar stream's directories, files and links into dir. An entry
+// that would land outside dir is an error.
+func Unpack(ctx context.Context, stream io.Reader, dir string) error {
+	if err := os.MkdirAll(dir, fs.ModePerm); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	files := tar.NewReader(stream)
+	for room := MaxBytes; ctx.Err() == nil; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if room -= header.Size; room < 0 {
+			return errTooLarge
+		}
+		if err := unpackEntry(root, header, files); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
+	name := path.Clean(header.Name)
+	if header.Typeflag == tar.TypeDir {
+		return root.MkdirAll(name, fs.ModePerm)
+	}
+	if err := root.MkdirAll(path.Dir(name), fs.ModePerm); err != nil {
+		return err
+	}
+	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	switch header.Typeflag {
+	case tar.TypeSymlink:
+		return root.Symlink(header.Linkname, name)
+	case tar.TypeLink:
+		return root.Link(path.Clean(header.Linkname), name)
+	case tar.TypeReg:
+		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode().Perm())
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(file, content)
+		return errors.Join(err, file.Close())
+	}
+	return fmt.Errorf("%s is a device or a pipe, which cannot be copied", name)
+}
