@@ -23,6 +23,9 @@ const (
 	DefaultMaxBytes = 64 << 20
 )
 
+// ErrNoManifest is in the error for an answer that is an error status or a web page.
+var ErrNoManifest = errors.New("no manifest is there")
+
 // Client downloads URLs. The zero value is ready, and safe for concurrent use.
 type Client struct {
 	// Timeout bounds one whole download.
@@ -112,7 +115,7 @@ func (c Client) request(ctx context.Context, address string) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, fmt.Errorf("%w: the server answered %d %s", ErrNoManifest, response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	return readBody(response, cmp.Or(c.MaxBytes, DefaultMaxBytes))
 }
@@ -140,7 +143,7 @@ func readBody(response *http.Response, limit int64) ([]byte, error) {
 	case int64(len(content)) > limit:
 		return nil, tooLarge
 	case isWebPage(content):
-		return nil, errors.New("the server sent an HTML page, not a manifest: use the address of the raw file")
+		return nil, fmt.Errorf("%w: the server sent an HTML page; use the address of the raw file", ErrNoManifest)
 	}
 	return content, nil
 }

@@ -1,0 +1,80 @@
+package patch
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"reflect"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"go.yaml.in/yaml/v2"
+)
+
+// Marshal returns objects as a YAML stream, in the style of kubectl and
+// kustomize. It calls their encoder directly: these objects need no trip through JSON.
+func Marshal(objects []Object) ([]byte, error) {
+	documents, err := inParallel(objects, marshal)
+	return bytes.Join(documents, []byte("---\n")), err
+}
+
+func marshal(object Object) ([]byte, error) {
+	if object == nil {
+		return nil, nil
+	}
+	encoded, err := yaml.Marshal(object)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", IDOf(object), err)
+	}
+	return encoded, nil
+}
+
+// Diff returns a unified diff for each object that differs from its result, as
+// [Patcher.Results] gives them. It masks the values of Secrets.
+func Diff(objects, results []Object) ([]byte, error) {
+	var changed []int
+	for i := range objects {
+		if !reflect.DeepEqual(objects[i], results[i]) {
+			changed = append(changed, i)
+		}
+	}
+	diffs, err := inParallel(changed, func(i int) ([]byte, error) { return diffObject(objects[i], results[i]) })
+	return bytes.Join(diffs, nil), err
+}
+
+func diffObject(before, after Object) ([]byte, error) {
+	oldName, newName := "a/"+IDOf(before).String(), "b/"+IDOf(after).String()
+	if after == nil {
+		newName = "/dev/null"
+	}
+	oldText, err := marshal(masked(before, after, "before"))
+	if err != nil {
+		return nil, err
+	}
+	newText, err := marshal(masked(after, before, "after"))
+	_, unified, _ := bytes.Cut(diff.Diff(oldName, oldText, newName, newText), []byte("\n"))
+	return unified, err
+}
+
+// masked hides a Secret's values, but not whether they differ from the other side's.
+func masked(object, other Object, side string) Object {
+	if id := IDOf(object); id.APIVersion != "v1" || id.Kind != "Secret" {
+		return object
+	}
+	object = maps.Clone(object)
+	for _, field := range []string{"data", "stringData"} {
+		values, ok := object[field].(map[string]any)
+		if !ok {
+			continue
+		}
+		others, _ := other[field].(map[string]any)
+		hidden := make(map[string]any, len(values))
+		for key, value := range values {
+			hidden[key] = "(hidden)"
+			if !reflect.DeepEqual(value, others[key]) {
+				hidden[key] = "(hidden, " + side + ")"
+			}
+		}
+		object[field] = hidden
+	}
+	return object
+}

@@ -1,0 +1,106 @@
+package patch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/reeve/reeve/internal/fetch"
+	"github.com/reeve/reeve/internal/manifest"
+)
+
+// Loader reads sources. The zero value is ready.
+type Loader struct {
+	Fetch fetch.Client
+	// Stdin is what the source "-" reads.
+	Stdin io.Reader
+	// Helm lets a kustomization's helmCharts run the helm program.
+	Helm bool
+	// Warn, if set, is told of a kustomization's patch that matches nothing.
+	// Kustomize writes its own warnings to standard error.
+	Warn func(message string)
+}
+
+// Load returns the objects of files, folders, URLs and kustomizations, in order.
+func (l Loader) Load(ctx context.Context, sources []string) ([]Object, error) {
+	var all []Object
+	for _, source := range sources {
+		objects, err := l.load(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func (l Loader) load(ctx context.Context, source string) ([]Object, error) {
+	if dir, ok := Kustomization(source); ok {
+		built, err := l.Build(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		return decode(slices.Collect(manifest.Split(source+" (built)", bytes.NewReader(built))))
+	}
+	documents := manifest.Documents([]string{source}, l.Stdin)
+	if fetch.IsURL(source) {
+		content, err := l.Fetch.Get(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		source = fetch.Name(source)
+		documents = manifest.Split(source, bytes.NewReader(content))
+	}
+	objects, err := decode(slices.Collect(documents))
+	if err == nil && len(objects) == 0 {
+		err = fmt.Errorf("%s: there are no objects in it", source)
+	}
+	return objects, err
+}
+
+func decode(documents []manifest.Document) ([]Object, error) {
+	decoded, err := inParallel(documents, func(document manifest.Document) ([]Object, error) {
+		objects, err := document.Objects()
+		contents := make([]Object, len(objects))
+		for i, object := range objects {
+			contents[i] = object.Content
+			if err == nil {
+				err = checkComplete(object)
+			}
+		}
+		return contents, err
+	})
+	return slices.Concat(decoded...), err
+}
+
+func checkComplete(object manifest.Object) error {
+	switch {
+	case object.APIVersion() == "" || object.Kind() == "":
+		return object.Errorf("", "the document is not a Kubernetes object: it needs an apiVersion and a kind")
+	case object.Name() == "" && object.Text("metadata", "generateName") == "":
+		return object.Errorf("metadata", "the %s has no metadata.name", object.Kind())
+	}
+	return nil
+}
+
+// inParallel maps items on every core, and joins the first faults in the items' order.
+func inParallel[In, Out any](items []In, convert func(In) (Out, error)) ([]Out, error) {
+	results, faults := make([]Out, len(items)), make([]error, len(items))
+	workers := runtime.GOMAXPROCS(0)
+	var group sync.WaitGroup
+	for first := range min(workers, len(items)) {
+		group.Go(func() {
+			for i := first; i < len(items); i += workers {
+				results[i], faults[i] = convert(items[i])
+			}
+		})
+	}
+	group.Wait()
+	faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil })
+	return results, errors.Join(faults[:min(len(faults), mostFaults)]...)
+}
