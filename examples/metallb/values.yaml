@@ -1,0 +1,6 @@
+DaemonSet/speaker:
+  spec:
+    template:
+      spec:
+        tolerations+:
+          - {effect: NoSchedule, key: example.com/some-taint, operator: Exists}
