@@ -126,10 +126,10 @@ func (c *catalog) withPrefix(prefix string) []int {
 
 // nearest ends the message for a target that matches nothing.
 func (c *catalog) nearest(t target) string {
-	best, least := -1, 0
+	best, least := -1, 0.0
 	for i, id := range c.ids {
-		// A wrong kind counts for no more than a slip, as DaemonSet and Deployment are easily confused.
-		far := min(distance(t.like.Kind, id.Kind), 3) + distance(t.like.Name, id.Name) + min(distance(t.like.Namespace, id.Namespace), 2)
+		// A wrong kind counts for half a wrong name, as DaemonSet and Deployment are easily confused.
+		far := distance(t.like.Name, id.Name) + min(distance(t.like.Kind, id.Kind), 0.5) + distance(t.like.Namespace, id.Namespace)/4
 		if c.objects[i] != nil && (best < 0 || far < least) {
 			best, least = i, far
 		}
@@ -147,13 +147,15 @@ func (c *catalog) nearest(t target) string {
 	return "; the nearest is " + id.String()
 }
 
-func distance(wanted, actual string) int {
+// distance runs from 0 for equal names to 1 for names with nothing in common.
+func distance(wanted, actual string) float64 {
 	const longestName = 253
 	if wanted == "" || wanted == "*" {
 		return 0
 	}
 	cut := func(s string) string { return strings.ToLower(s[:min(len(s), longestName)]) }
-	return levenshtein.ComputeDistance(cut(wanted), cut(actual))
+	wanted, actual = cut(wanted), cut(actual)
+	return float64(levenshtein.ComputeDistance(wanted, actual)) / float64(max(len(wanted), len(actual)))
 }
 
 // schemaOf returns the shape of an object's kind: Kubernetes' own, or that of a
