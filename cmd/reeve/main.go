@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/reeve/reeve/cmd/reeve/internal/quickstart"
 	"github.com/reeve/reeve/internal/cli"
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/devcluster"

@@ -70,6 +70,7 @@ func (f *patchFlags) run(cmd *cobra.Command, sources []string) error {
 	if err := f.check(sources); err != nil {
 		return err
 	}
+	collectLessOften()
 	edits, err := f.edits(cmd.InOrStdin())
 	if err != nil {
 		return console.Usage(err)

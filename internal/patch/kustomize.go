@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/reeve/reeve/internal/manifest"
@@ -81,11 +82,12 @@ func (l Loader) build(ctx context.Context, dir string) ([]byte, error) {
 	if err = files.explain(err); err != nil {
 		return nil, err
 	}
-	built, err := resources.AsYaml()
+	documents, err := inParallel(resources.Resources(), (*resource.Resource).AsYAML)
+	built := bytes.Join(documents, []byte("---\n"))
 	if err == nil && l.Warn != nil {
 		var made []Object
-		for _, resource := range resources.Resources() {
-			made = append(made, Object{"apiVersion": resource.GetApiVersion(), "kind": resource.GetKind(), "metadata": Object{"name": resource.GetName()}})
+		for _, r := range resources.Resources() {
+			made = append(made, Object{"apiVersion": r.GetApiVersion(), "kind": r.GetKind(), "metadata": Object{"name": r.GetName()}})
 		}
 		l.warnOfIdleTargets(files, built, made)
 	}

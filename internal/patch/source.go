@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/reeve/reeve/internal/fetch"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/parallel"
 )
 
 // Loader reads sources. The zero value is ready.
@@ -90,17 +89,21 @@ func checkComplete(object manifest.Object) error {
 
 // inParallel maps items on every core, and joins the first faults in the items' order.
 func inParallel[In, Out any](items []In, convert func(In) (Out, error)) ([]Out, error) {
-	results, faults := make([]Out, len(items)), make([]error, len(items))
-	workers := runtime.GOMAXPROCS(0)
-	var group sync.WaitGroup
-	for first := range min(workers, len(items)) {
-		group.Go(func() {
-			for i := first; i < len(items); i += workers {
-				results[i], faults[i] = convert(items[i])
-			}
-		})
+	type result struct {
+		value Out
+		err   error
 	}
-	group.Wait()
-	faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil })
-	return results, errors.Join(faults[:min(len(faults), mostFaults)]...)
+	values := make([]Out, 0, len(items))
+	var faults []error
+	for r := range parallel.Map(slices.Values(items), func(item In) (r result) {
+		r.value, r.err = convert(item)
+		return r
+	}) {
+		if r.err == nil {
+			values = append(values, r.value)
+		} else if faults = append(faults, r.err); len(faults) == mostFaults {
+			break
+		}
+	}
+	return values, errors.Join(faults...)
 }
