@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reeve/reeve/internal/crd/definition"
+	"github.com/reeve/reeve/internal/crd/edit"
 	"github.com/reeve/reeve/internal/manifest"
 )
 
@@ -22,11 +23,8 @@ type Result struct {
 	// Notes say what was done, a sentence each. There are none when nothing changed.
 	Notes []string
 	// Moves tell an editor where text went, so that comments can follow it.
-	Moves []Move
+	Moves []edit.Move
 }
-
-// Move says that the value at one path of keys and indexes is now at another.
-type Move struct{ From, To []string }
 
 // ToV1 upgrades a CRD without changing its argument. It also mends a v1 CRD
 // that lacks a schema or has the wrong name, and returns a sound one as it is.
@@ -76,6 +74,8 @@ func (u *upgrader) notef(format string, args ...any) {
 		u.Notes = append(u.Notes, note)
 	}
 }
+
+func (u *upgrader) move(from, to []string) { u.Moves = append(u.Moves, edit.Move{From: from, To: to}) }
 
 // mapping returns the map under a key, which it creates if there is none.
 func mapping(parent map[string]any, key string) map[string]any {
@@ -134,7 +134,7 @@ func (u *upgrader) conversion(spec map[string]any) {
 			continue
 		}
 		mapping(conversion, "webhook")[keys[1]] = value
-		u.Moves = append(u.Moves, Move{[]string{"spec", "conversion", keys[0]}, []string{"spec", "conversion", "webhook", keys[1]}})
+		u.move([]string{"spec", "conversion", keys[0]}, []string{"spec", "conversion", "webhook", keys[1]})
 		u.notef("moved conversion.%s to conversion.webhook.%s", keys[0], keys[1])
 	}
 	if webhook, ok := conversion["webhook"].(map[string]any); ok && u.legacy && webhook["conversionReviewVersions"] == nil {
@@ -158,7 +158,7 @@ func (u *upgrader) versions(spec map[string]any) {
 		if len(versions) == 0 {
 			versions = []any{map[string]any{"name": name, "served": true, "storage": true}}
 			spec["versions"] = versions
-			u.Moves = append(u.Moves, Move{[]string{"spec", "version"}, []string{"spec", "versions", "0", "name"}})
+			u.move([]string{"spec", "version"}, []string{"spec", "versions", "0", "name"})
 		}
 		u.notef("replaced spec.version by spec.versions")
 	}
@@ -188,7 +188,7 @@ func (u *upgrader) inherit(spec, version map[string]any, at []string) {
 	for _, keys := range shared {
 		if value := spec[keys[0]]; value != nil && version[keys[1]] == nil {
 			version[keys[1]] = runtime.DeepCopyJSONValue(value)
-			u.Moves = append(u.Moves, Move{[]string{"spec", keys[0]}, slices.Concat(at, keys[1:])})
+			u.move([]string{"spec", keys[0]}, slices.Concat(at, keys[1:]))
 		}
 	}
 }
@@ -201,7 +201,7 @@ func (u *upgrader) columns(version map[string]any, at []string) {
 			delete(column, "JSONPath")
 			column["jsonPath"] = path
 			parent := slices.Concat(at, []string{"additionalPrinterColumns", strconv.Itoa(i)})
-			u.Moves = append(u.Moves, Move{slices.Concat(parent, []string{"JSONPath"}), slices.Concat(parent, []string{"jsonPath"})})
+			u.move(slices.Concat(parent, []string{"JSONPath"}), slices.Concat(parent, []string{"jsonPath"}))
 			u.notef("renamed JSONPath to jsonPath in the printer columns")
 		}
 		u.dropUnknown(column, "a printer column", definition.Keys[v1.CustomResourceColumnDefinition]())
