@@ -44,6 +44,13 @@ func (d *Definition) checkVersion(ctx context.Context, v *version) error {
 	return nil
 }
 
+// Install gives the server's verdict on creating the whole CRD. It leaves out [Verdict.Stored].
+func (d *Definition) Install(ctx context.Context) (Verdict, error) {
+	var verdict Verdict
+	_, err := install(ctx, d.crd, nil, &verdict)
+	return verdict, err
+}
+
 // AdmitCRD gives the server's verdict on a request for a v1 CustomResourceDefinition itself.
 func AdmitCRD(ctx context.Context, request Request) (Verdict, error) {
 	var verdict Verdict

@@ -3,9 +3,7 @@
 package definition
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,10 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/reeve/reeve/internal/manifest"
@@ -64,7 +59,7 @@ func decode(content, into any) (unknown []error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictjson.UnmarshalStrict(text, into)
+	return strictjson.UnmarshalStrict(text, into, strictjson.DisallowUnknownFields)
 }
 
 // misfit places a decoding error, which names no map key or index, by
@@ -136,58 +131,6 @@ func typeInWords(goType string) string {
 		return "a string"
 	}
 	return "a mapping"
-}
-
-// Verdict returns what the API server says when the CRD is created: the causes
-// for which it refuses it, and its warnings.
-func (d *Definition) Verdict(ctx context.Context) (causes field.ErrorList, warnings []string) {
-	var crd apiextensions.CustomResourceDefinition
-	if err := v1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d.CustomResourceDefinition, &crd, nil); err != nil {
-		return field.ErrorList{field.InternalError(field.NewPath("spec"), err)}, nil
-	}
-	// The server clears the namespace of a cluster-scoped object.
-	crd.Namespace = ""
-	strategy := customresourcedefinition.NewStrategy(nil)
-	strategy.PrepareForCreate(ctx, &crd)
-	causes = strategy.Validate(ctx, &crd)
-	for _, cause := range causes {
-		cause.Field = asWritten(cause.Field)
-		if kind := reflect.Indirect(reflect.ValueOf(cause.BadValue)).Kind(); kind == reflect.Struct || kind == reflect.Slice {
-			cause.BadValue = field.OmitValueType{}
-		}
-	}
-	return causes, strategy.WarningsOnCreate(ctx, &crd)
-}
-
-// asWritten turns a path in the server's internal form, which hoists what all
-// versions share, into the path in a v1 file.
-func asWritten(path string) string {
-	for _, move := range [][2]string{
-		{"spec.validation", "spec.versions[0].schema"},
-		{"spec.subresources", "spec.versions[0].subresources"},
-		{"spec.additionalPrinterColumns", "spec.versions[0].additionalPrinterColumns"},
-		{"spec.selectableFields", "spec.versions[0].selectableFields"},
-		{"spec.conversion.webhookClientConfig", "spec.conversion.webhook.clientConfig"},
-		{"spec.conversion.conversionReviewVersions", "spec.conversion.webhook.conversionReviewVersions"},
-	} {
-		if rest, ok := strings.CutPrefix(path, move[0]); ok {
-			return move[1] + rest
-		}
-	}
-	return path
-}
-
-// Refusal returns why the server would refuse the CRD, with lines, or nil.
-func (d *Definition) Refusal(ctx context.Context) error {
-	var faults []error
-	for _, path := range d.Unknown {
-		faults = append(faults, d.Source.Errorf(path, "unknown field %q", path))
-	}
-	causes, _ := d.Verdict(ctx)
-	for _, cause := range causes {
-		faults = append(faults, d.Source.Errorf(cause.Field, "%w", cause))
-	}
-	return errors.Join(faults...)
 }
 
 // Keys returns the JSON keys of an API type, such as the keywords of a schema.

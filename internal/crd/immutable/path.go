@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -192,4 +193,12 @@ func (f field) unknown(rest []step) error {
 		hint = fmt.Sprintf("; %s has %s", at.Label(), strings.Join(at.PropertyNames(), ", "))
 	}
 	return fmt.Errorf("the schema has no field %s%s", written, hint)
+}
+
+// Has reports whether each of the paths is in some version of the CRD.
+func Has(crd *definition.Definition, paths []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		_, _, err := locate(crd, path)
+		return err != nil
+	})
 }

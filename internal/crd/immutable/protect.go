@@ -11,6 +11,7 @@ import (
 
 	"github.com/reeve/reeve/internal/crd/cost"
 	"github.com/reeve/reeve/internal/crd/definition"
+	"github.com/reeve/reeve/internal/crd/lint"
 	"github.com/reeve/reeve/internal/manifest"
 )
 
@@ -57,14 +58,7 @@ func Protect(ctx context.Context, crd *definition.Definition, paths []string, op
 		}
 	}
 	result.Content = draft.Content
-	edited, err := definition.Decode(draft)
-	if err == nil {
-		err = edited.Refusal(ctx)
-	}
-	if err != nil {
-		return Result{}, fmt.Errorf("the server would refuse the result; `reeve crd lint` says more:\n%w", err)
-	}
-	return result, nil
+	return result, lint.Installable(ctx, draft)
 }
 
 func notes(f field, without []string, options Options) []string {
