@@ -18,6 +18,8 @@ const (
 	ClaimPrefix = "wanted-by.reeve.dev/"
 	// PruneAnnotation on a child is "false" to keep it, or "true" to let a kind that holds data be pruned.
 	PruneAnnotation = "reeve.dev/prune"
+	// LastAppliedAnnotation holds the definition of a client-side apply.
+	LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 )
 
 // marks is what an object's metadata says of its owners.

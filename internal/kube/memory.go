@@ -143,6 +143,12 @@ func (e *entry) unseen() bool {
 	return !e.seen.known
 }
 
+func (e *entry) exists() bool {
+	e.kind.mu.Lock()
+	defer e.kind.mu.Unlock()
+	return e.seen.exists
+}
+
 // isNoop reports whether the write changed nothing when the object last had live's content.
 func (e *entry) isNoop(live *Object, write uint64) bool {
 	e.kind.mu.Lock()

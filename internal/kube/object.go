@@ -19,8 +19,8 @@ type Object struct {
 	ResourceVersion string
 	Generation      int64
 
-	// meta is a digest of the metadata that people set; content of that and
-	// of everything else but status; status of status alone.
+	// meta is a digest of the metadata that people set; content is that plus
+	// a digest of everything else but status; status is of status alone.
 	meta, content, status uint64
 	marks                 marks
 }
@@ -81,6 +81,15 @@ func parseObject(data []byte) (*Object, *Metadata, error) {
 		}
 	}
 	return object, meta, nil
+}
+
+// Digest is equal, within one process, for objects that differ only in metadata and status.
+func (o *Object) Digest() uint64 { return o.content - o.meta }
+
+// Metadata decodes the object's metadata afresh.
+func (o *Object) Metadata() (*Metadata, error) {
+	_, meta, err := parseObject(o.JSON)
+	return meta, err
 }
 
 // Map decodes the object afresh.

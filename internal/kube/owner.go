@@ -64,8 +64,7 @@ func (c *Cluster) NewOwner(ref Ref, uid types.UID, changed func()) *Owner {
 // ErrGone says that the resource was deleted, and perhaps made again.
 var ErrGone = errors.New("the resource is gone")
 
-// Observe offers a version of the resource. The newest one is kept, so a run
-// sees earlier writes whether or not the watch has.
+// Observe is [Owner.Offer] of a resource's JSON.
 func (o *Owner) Observe(data []byte) error {
 	object, meta, err := parseObject(data)
 	if err != nil {
@@ -74,14 +73,20 @@ func (o *Owner) Observe(data []byte) error {
 	if object.UID != o.UID {
 		return ErrGone
 	}
+	o.Offer(object, meta)
+	return nil
+}
+
+// Offer takes over a version of the resource. The newest one is kept, so a run
+// sees earlier writes whether or not the watch has.
+func (o *Owner) Offer(object *Object, meta *Metadata) {
 	// Nothing reads it, and it is as large as the rest.
-	delete(meta.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	delete(meta.Annotations, LastAppliedAnnotation)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.object == nil || versionOf(object.ResourceVersion) > versionOf(o.object.ResourceVersion) {
 		o.object, o.meta = object, meta
 	}
-	return nil
 }
 
 // Current returns the newest version known, or nils. Neither may be changed.

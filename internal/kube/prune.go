@@ -234,7 +234,7 @@ func (s *Session) wantedByOthers(ctx context.Context, live *Object) (bool, error
 	if len(live.marks.claims) == 1 {
 		return false, nil
 	}
-	_, meta, err := parseObject(live.JSON)
+	meta, err := live.Metadata()
 	if err != nil {
 		return false, err
 	}

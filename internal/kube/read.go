@@ -112,31 +112,41 @@ func (s *Session) List(ctx context.Context, q Query) ([]*Object, error) {
 	return objects, err
 }
 
-func (c *Cluster) list(ctx context.Context, q Query) (objects []*Object, resourceVersion string, err error) {
+func (c *Cluster) list(ctx context.Context, q Query) (objects []*Object, position string, err error) {
+	err = c.pages(ctx, q, func(at string, items []json.RawMessage) error {
+		position = at
+		for _, item := range items {
+			object, err := ParseObject(withKind(item, q.Resource))
+			if err != nil {
+				return err
+			}
+			objects = append(objects, object)
+		}
+		return nil
+	})
+	return objects, position, err
+}
+
+// pages lists in pages, which all show the cluster at one position.
+func (c *Cluster) pages(ctx context.Context, q Query, each func(position string, items []json.RawMessage) error) error {
 	r := q.request()
 	r.params["limit"] = strconv.Itoa(listPage)
 	for {
 		body, err := c.do(ctx, r, nil)
 		if err != nil {
-			return nil, "", err
+			return err
 		}
 		var page struct {
 			Metadata struct{ ResourceVersion, Continue string }
 			Items    []json.RawMessage
 		}
 		if err := json.Unmarshal(body, &page); err != nil {
-			return nil, "", fmt.Errorf("decode a list of %s: %w", q.Resource.Resource, err)
+			return fmt.Errorf("decode a list of %s: %w", q.Resource.Resource, err)
 		}
-		for _, item := range page.Items {
-			object, err := ParseObject(withKind(item, q.Resource))
-			if err != nil {
-				return nil, "", err
-			}
-			objects = append(objects, object)
+		if err := each(page.Metadata.ResourceVersion, page.Items); err != nil || page.Metadata.Continue == "" {
+			return err
 		}
-		if r.params["continue"] = page.Metadata.Continue; page.Metadata.Continue == "" {
-			return objects, page.Metadata.ResourceVersion, nil
-		}
+		r.params["continue"] = page.Metadata.Continue
 	}
 }
 

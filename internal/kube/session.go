@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -91,6 +92,22 @@ func (s *Session) Distrust() { s.distrust = true }
 
 // Changes returns the writes that changed something, in order.
 func (s *Session) Changes() []Change { return s.changes }
+
+// Children returns the objects that the run wrote, or found marked as the owner's.
+func (s *Session) Children() (children []Ref) {
+	for key, t := range s.touched {
+		object, _ := t.entry.current()
+		if t.isPlanned {
+			object = t.planned
+		}
+		ref := t.entry.kind.resource.Ref(key.namespace, key.name)
+		if t.kept && (t.wrote != 0 || s.owner.owns(object)) && !s.owner.is(ref) && (object != nil || t.entry.exists()) {
+			children = append(children, ref)
+		}
+	}
+	slices.SortFunc(children, func(a, b Ref) int { return strings.Compare(a.String(), b.String()) })
+	return children
+}
 
 // Secrets returns the JSON of each Secret that the run read, wrote or tried to write.
 func (s *Session) Secrets() [][]byte { return s.secrets }

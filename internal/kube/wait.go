@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -18,36 +17,41 @@ const pollEvery = time.Second
 // changes until then. When ctx ends it returns the last ones seen, and ctx's error.
 func (s *Session) Wait(ctx context.Context, q Query, done func([]*Object) (bool, error)) (objects []*Object, err error) {
 	single := q.Name != "" && q.LabelSelector == "" && q.FieldSelector == "" && (q.Namespace != "" || !q.Namespaced)
-	check := func() (bool, error) { return done(objects) }
-	defer func() { s.noteListed(q.Resource, objects) }()
-	for {
-		var position string
-		var latest []*Object
-		if single {
-			latest, err = s.getAsList(ctx, q)
-		} else {
-			latest, position, err = s.cluster.list(ctx, q)
+	if single {
+		// Most waits are over before they begin, which memory can tell.
+		if objects, err = s.getAsList(ctx, q); err == nil {
+			if ok, err := done(objects); ok || err != nil || s.options.DryRun {
+				return objects, err
+			}
 		}
-		switch {
-		case ctx.Err() != nil:
-			return objects, ctx.Err()
-		case err == nil:
+	}
+	defer func() { s.noteWaited(q, single, objects) }()
+	for {
+		latest, position, err := s.cluster.list(ctx, q)
+		if single && apierrors.IsForbidden(err) {
+			latest, err = s.getAsList(ctx, q)
+		}
+		if err == nil {
 			objects = latest
-			if ok, err := check(); ok || err != nil || s.options.DryRun {
+			if ok, err := done(objects); ok || err != nil || s.options.DryRun {
 				return objects, err
 			}
-			if single && len(objects) > 0 {
-				position = objects[0].ResourceVersion
-			}
-			if ok, err := s.cluster.watchUntil(ctx, q, position, &objects, check); ok || err != nil {
+			if ok, err := s.cluster.watchUntil(ctx, q, position, &objects, done); ok || err != nil {
 				return objects, err
 			}
-		case !transient(err):
+		} else if ctx.Err() == nil && !transient(err) {
 			return objects, err
 		}
 		if !sleep(ctx, pollEvery) {
 			return objects, ctx.Err()
 		}
+	}
+}
+
+// noteWaited keeps the run's later reads from going back behind what the wait saw.
+func (s *Session) noteWaited(q Query, single bool, objects []*Object) {
+	if s.noteListed(q.Resource, objects); single && len(objects) == 0 {
+		s.touch(q.Ref(q.Namespace, q.Name)).entry.distrust()
 	}
 }
 
@@ -65,53 +69,26 @@ func transient(err error) bool {
 	return errors.As(err, &failed) && (HTTPStatus(err) == 0 || HTTPStatus(err) >= 500 || apierrors.IsTooManyRequests(err))
 }
 
-// watchUntil keeps objects up to date until check passes or fails. If the watch
-// cannot go on, it returns false and no error.
-func (c *Cluster) watchUntil(ctx context.Context, q Query, position string, objects *[]*Object, check func() (bool, error)) (bool, error) {
-	r := q.request()
-	r.params["watch"], r.params["resourceVersion"] = "true", position
-	stream, err := c.build(r).Stream(ctx)
-	if err != nil {
-		return false, ctx.Err()
-	}
-	defer stream.Close()
-	for decoder := json.NewDecoder(stream); ; {
-		var event struct {
-			Type   string
-			Object json.RawMessage
-		}
-		if err := decoder.Decode(&event); err != nil {
-			return false, ctx.Err()
-		}
-		if event.Type == "ERROR" {
-			if position != "" && q.Name != "" {
-				// The object's own version is too old to watch from.
-				return c.watchFromList(ctx, q, objects, check)
-			}
-			return false, nil
-		}
-		object, err := ParseObject(event.Object)
-		if err != nil {
-			return false, err
-		}
-		*objects = withEvent(*objects, object, event.Type == "DELETED")
-		if ok, err := check(); ok || err != nil {
-			return ok, err
-		}
-	}
-}
+var errWaitOver = errors.New("the wait is over")
 
-func (c *Cluster) watchFromList(ctx context.Context, q Query, objects *[]*Object, check func() (bool, error)) (bool, error) {
-	latest, position, err := c.list(ctx, q)
-	if err != nil {
-		return false, ctx.Err()
+// watchUntil keeps objects up to date until done accepts them or fails. If the
+// watch cannot go on, it returns false and no error.
+func (c *Cluster) watchUntil(ctx context.Context, q Query, position string, objects *[]*Object, done func([]*Object) (bool, error)) (ok bool, err error) {
+	if position == "" {
+		return false, nil
 	}
-	*objects = latest
-	if ok, err := check(); ok || err != nil {
-		return ok, err
-	}
-	q.FieldSelector, q.Name = q.request().params["fieldSelector"], ""
-	return c.watchUntil(ctx, q, position, objects, check)
+	// The caller starts again whatever ended the stream.
+	_ = c.stream(ctx, q, position, func(eventType string, object *Object, _ *Metadata) error {
+		if eventType == "BOOKMARK" {
+			return nil
+		}
+		*objects = withEvent(*objects, object, eventType == "DELETED")
+		if ok, err = done(*objects); ok || err != nil {
+			return errWaitOver
+		}
+		return nil
+	})
+	return ok, err
 }
 
 // withEvent updates a list that is in the server's order.

@@ -2,9 +2,7 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -122,7 +120,7 @@ func (w *kindWatch) begin(ctx context.Context) (watch.Interface, error) {
 }
 
 func (w *kindWatch) open(ctx context.Context) (watch.Interface, error) {
-	seconds := int64((minWatch + rand.N(minWatch)).Seconds())
+	seconds := watchSeconds()
 	stream, err := w.client.Watch(ctx, metav1.ListOptions{ResourceVersion: w.position, AllowWatchBookmarks: true, TimeoutSeconds: &seconds})
 	w.setLive(err == nil)
 	return stream, err
@@ -150,7 +148,7 @@ func (w *kindWatch) follow(stream watch.Interface) error {
 		}
 	}
 	if time.Since(opened) < time.Second {
-		return errors.New("the watch closed at once")
+		return errClosedAtOnce
 	}
 	return nil
 }
