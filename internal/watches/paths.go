@@ -1,0 +1,120 @@
+package watches
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/spell"
+)
+
+// imageHome is where ansible-operator's image holds an operator's files.
+const imageHome = "/opt/ansible/"
+
+// Settings returns Ansible's settings for the operator in root: those of the
+// environment and ansible.cfg, and the search paths that ansible-operator's image adds.
+func Settings(root string) (play.Settings, error) {
+	settings, err := play.LoadSettings(root)
+	if err != nil {
+		return settings, err
+	}
+	settings.RolesPath = withImagePaths(settings.Root, settings.RolesPath, "roles")
+	settings.CollectionsPath = withImagePaths(settings.Root, settings.CollectionsPath, ".ansible/collections")
+	settings.PluginPaths["library"] = withImagePaths(settings.Root, settings.PluginPaths["library"], "library")
+	return settings, nil
+}
+
+func withImagePaths(root string, paths []string, standard string) (all []string) {
+	for _, path := range append(slices.Clone(paths), filepath.Join(root, standard)) {
+		for _, candidate := range underRoot(root, path) {
+			if !slices.Contains(all, candidate) {
+				all = append(all, candidate)
+			}
+		}
+	}
+	return all
+}
+
+// underRoot returns the places that a path can mean.
+func underRoot(root, path string) []string {
+	if rest, ok := strings.CutPrefix(path, imageHome); ok {
+		return []string{path, filepath.Join(root, rest)}
+	}
+	if filepath.IsAbs(path) {
+		return []string{path}
+	}
+	return []string{filepath.Join(root, path)}
+}
+
+// targetNodes are a target's paths as written.
+type targetNodes struct{ role, playbook *pyyaml.Node }
+
+func (d *decoder) targetFields(nodes *targetNodes, target *Target) fields {
+	return fields{
+		"role":     func(_ string, node *pyyaml.Node) { nodes.role = node },
+		"playbook": func(_ string, node *pyyaml.Node) { nodes.playbook = node },
+		"vars":     func(key string, node *pyyaml.Node) { target.Vars = d.dict(key, node) },
+	}
+}
+
+// resolve finds the playbook, or else the role, and reports whether either was named.
+func (d *decoder) resolve(nodes targetNodes, target *Target) bool {
+	// A path is relative to the root. One beside a watches file that lies elsewhere is found too.
+	beside, _ := filepath.Abs(filepath.Dir(d.file.Path))
+	switch {
+	case nodes.playbook != nil && scalar(nodes.playbook) != "":
+		name := scalar(nodes.playbook)
+		if target.Playbook = firstThere(false, underRoot(d.settings.Root, name), underRoot(beside, name)); target.Playbook == "" {
+			d.fail(nodes.playbook, "playbook: %s was not found in %s", name, d.settings.Root)
+		}
+	case nodes.role != nil && scalar(nodes.role) != "":
+		name := scalar(nodes.role)
+		if target.Role = firstThere(true, d.roleCandidates(d.settings.Root, name), d.roleCandidates(beside, name)); target.Role == "" {
+			d.fail(nodes.role, "role: %s was not found in %s or on the roles path%s", name, filepath.Join(d.settings.Root, "roles"), spell.Hint(name, d.roleNames()))
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// roleCandidates are in ansible-operator's order, which knows the roles path only from the environment.
+func (d *decoder) roleCandidates(root, name string) (paths []string) {
+	if filepath.IsAbs(name) {
+		return underRoot(root, name)
+	}
+	if parts := strings.Split(name, "."); len(parts) == 3 {
+		for _, dir := range d.settings.CollectionsPath {
+			paths = append(paths, filepath.Join(dir, "ansible_collections", parts[0], parts[1], "roles", parts[2]))
+		}
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("ANSIBLE_ROLES_PATH")) {
+		paths = append(paths, underRoot(root, filepath.Join(dir, name))...)
+		paths = append(paths, underRoot(root, filepath.Join(dir, "roles", name))...)
+	}
+	paths = append(paths, filepath.Join(root, "roles", name), filepath.Join(root, name))
+	for _, dir := range d.settings.RolesPath {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+func (d *decoder) roleNames() (names []string) {
+	entries, _ := os.ReadDir(filepath.Join(d.settings.Root, "roles")) // Without the folder there is nothing to suggest.
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func firstThere(dir bool, candidates ...[]string) string {
+	for _, path := range slices.Concat(candidates...) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() == dir {
+			return filepath.Clean(path)
+		}
+	}
+	return ""
+}
