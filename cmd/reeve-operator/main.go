@@ -1,0 +1,18 @@
+// Command reeve-operator is `reeve run` alone: the small binary that goes in an image.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/cli/run"
+)
+
+func main() {
+	root := &cobra.Command{Use: "reeve-operator", Short: "Run an Ansible operator natively"}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(run.Command(), console.VersionCommand())
+	os.Exit(console.Main(root))
+}

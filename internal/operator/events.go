@@ -1,0 +1,83 @@
+package operator
+
+import (
+	"context"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/operator/runner"
+)
+
+// Events are a courtesy. When a whole fleet changes at once they must not
+// double the server's load, so those of each type above this rate are dropped.
+const (
+	eventsPerSecond = 5
+	eventBurst      = 100
+	maxEventBytes   = 1000
+)
+
+type events struct {
+	recorder record.EventRecorder
+	limits   map[string]*rate.Limiter
+}
+
+func newEvents(ctx context.Context, config *rest.Config, log logr.Logger) (*events, error) {
+	client, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	broadcaster := record.NewBroadcaster(record.WithContext(logr.NewContext(ctx, log)))
+	broadcaster.StartRecordingToSink(&eventSink{EventSink: &corev1client.EventSinkImpl{Interface: client.Events("")}, log: log})
+	return &events{
+		recorder: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: kube.FieldManager}),
+		limits: map[string]*rate.Limiter{
+			corev1.EventTypeNormal:  rate.NewLimiter(eventsPerSecond, eventBurst),
+			corev1.EventTypeWarning: rate.NewLimiter(eventsPerSecond, eventBurst),
+		},
+	}, nil
+}
+
+func (e *events) record(about *kube.Owner, eventType, reason, message string) {
+	if e.limits[eventType].Allow() {
+		reference := &corev1.ObjectReference{APIVersion: about.APIVersion, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, UID: about.UID}
+		e.recorder.Event(reference, eventType, reason, runner.Clip(message, maxEventBytes))
+	}
+}
+
+// eventSink says once, not for each Event, that RBAC written for ansible-operator does not allow them.
+type eventSink struct {
+	record.EventSink
+	log  logr.Logger
+	said sync.Once
+}
+
+func (s *eventSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	created, err := s.EventSink.Create(event)
+	return s.forgive(event, created, err)
+}
+
+func (s *eventSink) Patch(event *corev1.Event, patch []byte) (*corev1.Event, error) {
+	patched, err := s.EventSink.Patch(event, patch)
+	return s.forgive(event, patched, err)
+}
+
+func (s *eventSink) forgive(sent, stored *corev1.Event, err error) (*corev1.Event, error) {
+	if !apierrors.IsForbidden(err) {
+		return stored, err
+	}
+	if !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		s.said.Do(func() {
+			s.log.Info("no Events are recorded until RBAC allows create and patch of events: " + err.Error())
+		})
+	}
+	return sent, nil
+}

@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/value/pyjson"
+	"github.com/reeve/reeve/internal/kube"
+)
+
+// variables returns the extra vars of a run, and the resource's name and namespace.
+func (w *Watch) variables(object *kube.Object, finalize bool) (vars, meta *value.Dict, err error) {
+	decoded, err := pyjson.Decode(object.JSON)
+	resource, ok := decoded.(*value.Dict)
+	if !ok {
+		return nil, nil, fmt.Errorf("decode the resource: %w", err)
+	}
+	for _, entry := range resource.Entries() {
+		switch name := value.Str(entry.Key); {
+		case name != "spec":
+			resource.Set(entry.Key, asData(entry.Value, name, name != "metadata" && name != "status"))
+		case w.MarkUnsafe:
+			resource.Set(entry.Key, asData(entry.Value, name, true))
+		}
+	}
+	spec, ok := resource.Dig("spec").(*value.Dict)
+	if !ok {
+		spec = value.NewDict(0)
+	}
+	parameters := spec
+	if w.SnakeCaseParameters {
+		parameters = snakeCaseKeys(spec).(*value.Dict)
+	}
+	vars = value.NewDict(parameters.Len() + 3 + w.Vars.Len())
+	for key, item := range parameters.All() {
+		vars.Set(value.Str(key), item)
+	}
+	meta = value.DictOf("name", value.FromField(object.Name, "metadata.name"), "namespace", value.FromField(object.Namespace, "metadata.namespace"))
+	vars.Set("ansible_operator_meta", meta)
+	vars.Set(w.objectVar, resource)
+	vars.Set(w.objectVar+"_spec", spec)
+	for key, item := range w.Vars.All() {
+		vars.Set(key, item)
+	}
+	if finalize {
+		for key, item := range w.Finalizer.Vars.All() {
+			vars.Set(key, item)
+		}
+	}
+	return vars, meta, nil
+}
+
+// asData marks every str in v, keys too, as the resource's text, so that none is
+// ever evaluated. If exact, each is marked with its own path, and else with field.
+func asData(v value.Value, field string, exact bool) value.Value {
+	switch v := v.(type) {
+	case string:
+		return value.FromField(v, field)
+	case *value.List:
+		for i, item := range v.Items {
+			inner := field
+			if exact {
+				inner += "[" + strconv.Itoa(i) + "]"
+			}
+			v.Items[i] = asData(item, inner, exact)
+		}
+	case *value.Dict:
+		marked := value.NewDict(v.Len())
+		for key, item := range v.All() {
+			name, inner := value.Str(key), field
+			if exact {
+				inner += "." + name
+			}
+			marked.Set(value.FromField(name, inner), asData(item, inner, exact))
+		}
+		return marked
+	}
+	return v
+}
+
+// snakeCaseKeys converts the keys at every depth. They end up sorted, as ansible-operator's JSON has them.
+func snakeCaseKeys(v value.Value) value.Value {
+	switch v := v.(type) {
+	case *value.List:
+		items := make([]value.Value, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = snakeCaseKeys(item)
+		}
+		return value.NewList(items...)
+	case *value.Dict:
+		entries := make([]value.Entry, 0, v.Len())
+		for key, item := range v.All() {
+			entries = append(entries, value.Entry{Key: snakeCaseKey(key), Value: snakeCaseKeys(item)})
+		}
+		slices.SortStableFunc(entries, func(a, b value.Entry) int { return strings.Compare(value.Str(a.Key), value.Str(b.Key)) })
+		converted := value.NewDict(len(entries))
+		for _, entry := range entries {
+			converted.Set(entry.Key, entry.Value)
+		}
+		return converted
+	}
+	return v
+}
+
+func snakeCaseKey(key value.Value) value.Value {
+	name := SnakeCase(value.Str(key))
+	if text, ok := key.(*value.Text); ok {
+		if name == text.S {
+			return text
+		}
+		return value.FromField(name, text.Spans[0].Field)
+	}
+	return name
+}
+
+// scratchDir is where ansible-operator keeps a resource's runs. reeve makes no
+// such directory, but roles take the kind from the paths that it gives variables.
+func (w *Watch) scratchDir(object *kube.Object) string {
+	return path.Join("/tmp/ansible-operator/runner", w.Group, w.Version, w.Kind, object.Namespace, object.Name)
+}
