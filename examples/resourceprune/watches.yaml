@@ -1,0 +1,5 @@
+- group: resourceprune.cluster-ops.example.com
+  version: v1
+  kind: Resourceprune
+  role: resourceprune
+  prune: true
