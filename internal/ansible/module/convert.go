@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 func (t Type) String() string {
@@ -26,9 +27,9 @@ func Convert(v value.Value, to Type) (value.Value, error) {
 		if isText {
 			return v, nil
 		}
-		return str(v), nil
+		return value.Str(v), nil
 	case Path:
-		if expanded := ExpandPath(str(v)); !isText || expanded != text {
+		if expanded := ExpandPath(value.Str(v)); !isText || expanded != text {
 			return expanded, nil
 		}
 		return v, nil
@@ -36,7 +37,7 @@ func Convert(v value.Value, to Type) (value.Value, error) {
 		if flag, ok := ParseBool(v); ok {
 			return flag, nil
 		}
-		return nil, fmt.Errorf("the value '%s' is not a valid boolean; use true, false, yes, no, on, off, 1 or 0", str(v))
+		return nil, fmt.Errorf("the value '%s' is not a valid boolean; use true, false, yes, no, on, off, 1 or 0", value.Str(v))
 	case Int:
 		if number, ok := toInt(v); ok {
 			return number, nil
@@ -140,7 +141,7 @@ func toList(v value.Value) (value.Value, bool) {
 	case *value.Text:
 		return value.MarkUnsafe(value.Strings(strings.Split(v.S, ","))), true
 	case int64, float64, bool:
-		return value.NewList(str(v)), true
+		return value.NewList(value.Str(v)), true
 	}
 	return nil, false
 }
@@ -150,7 +151,7 @@ var dictField = regexp.MustCompile(`(?:[^\s,'"]|'[^']*'|"[^"]*")+`)
 // parseDict reads JSON, a Python literal, or key=value fields.
 func parseDict(v value.Value, text string) (value.Value, error) {
 	if strings.HasPrefix(text, "{") {
-		loaded, err := v, error(nil)
+		loaded, err := pyyaml.Load(v)
 		if _, ok := loaded.(*value.Dict); !ok || err != nil {
 			return nil, errors.New("unable to evaluate string as dictionary")
 		}
@@ -169,11 +170,4 @@ func parseDict(v value.Value, text string) (value.Value, error) {
 		return nil, errors.New("dictionary requested, could not parse JSON or key=value")
 	}
 	return dict, nil
-}
-
-func str(v value.Value) string {
-	if text, ok := value.AsString(v); ok {
-		return text
-	}
-	return fmt.Sprint(v)
 }

@@ -14,13 +14,16 @@ import (
 // them under their main names, converted and defaulted. It leaves given as it
 // is. Its errors read as Ansible's do.
 func Decode(ctx context.Context, m *Module, given *value.Dict) (Args, error) {
+	if m.AnyArgs {
+		return Args{given}, nil
+	}
 	decoded := value.NewDict(given.Len() + 8)
 	var unknown, missing []string
 	for _, entry := range given.Entries() {
 		name, _ := value.AsString(entry.Key)
 		param := m.Param(name)
 		if param == nil {
-			unknown = append(unknown, str(entry.Key))
+			unknown = append(unknown, value.Str(entry.Key))
 			continue
 		}
 		if entry.Value == nil {
@@ -114,13 +117,13 @@ func (p *Param) decode(ctx context.Context, given value.Value) (value.Value, err
 	}
 	if items, ok := value.Items(converted); ok {
 		for _, item := range items {
-			if text := str(item); !slices.Contains(p.Choices, text) {
+			if text := value.Str(item); !slices.Contains(p.Choices, text) {
 				return nil, fmt.Errorf("value of %s must be one or more of: %s. Got no match for: %s", p.Name, strings.Join(p.Choices, ", "), text)
 			}
 		}
 		return converted, nil
 	}
-	text := str(converted)
+	text := value.Str(converted)
 	if slices.Contains(p.Choices, text) {
 		return converted, nil
 	}

@@ -16,6 +16,8 @@ type Module struct {
 	Aliases []string
 	// Params are the arguments that it takes; any other is an error.
 	Params []Param
+	// AnyArgs takes every argument as it is, in place of Params.
+	AnyArgs bool
 	// FreeForm names the parameter that takes text which is not key=value.
 	FreeForm string
 	// CheckMode says that Run honours Call.Check. Otherwise check mode skips the task.

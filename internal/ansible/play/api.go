@@ -122,6 +122,8 @@ type Failure struct {
 	Task     string
 	Module   string
 	Position value.Position
+	// Cause is where the fault itself is, if that is known: in a template, say.
+	Cause value.Position
 	// Item is the label of the loop item, if there is one.
 	Item string
 	// Msg is the result's msg. With NoLog it and Item are censored.

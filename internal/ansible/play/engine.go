@@ -1,43 +1,169 @@
 package play
 
 import (
-	"context"
-	"errors"
+	"crypto/rand"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/templar"
+	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 // Plugins are what tasks and templates can call.
 type Plugins struct {
-	Modules []*module.Module
-	Lookups []*module.Lookup
+	Modules   []*module.Module
+	Lookups   []*module.Lookup
+	Libraries []jinja.Library
+	// Fallback, if set, is asked for what no native plugin provides.
+	Fallback Fallback
+}
+
+// Fallback finds plugins that are not native, such as those written in Python.
+// Each method returns nil for a name that it does not know. It is asked at each
+// use, from many runs at once.
+type Fallback interface {
+	Module(name string, where Where) (*module.Module, error)
+	Lookup(name string, where Where) (*module.Lookup, error)
+	// Func finds a filter or a test.
+	Func(kind jinja.Kind, name string, where Where) (*jinja.Func, error)
+}
+
+// Where says where a task's plugins may be.
+type Where struct {
+	// Dirs are the directories of the run's roles and of the playbook, nearest
+	// first. Each may hold library, filter_plugins and their kin.
+	Dirs []string
+	// Collections are searched for a short name.
+	Collections []string
 }
 
 // Engine loads and runs the roles and playbooks of one project.
 type Engine struct {
-	settings Settings
+	settings  Settings
+	templates *templar.Engine
+	modules   registry[module.Module]
+	lookups   registry[module.Lookup]
+	fallback  Fallback
+	// omit is the value of the variable omit, which no resource can guess.
+	omit         value.Value
+	machineFacts func() *value.Dict
+
+	project       project
+	playbooks     parsedFiles[string, []*play]
+	taskFiles     parsedFiles[string, *taskFile]
+	varsFiles     parsedFiles[string, *varSet]
+	templateFiles parsedFiles[string, *templar.File]
+	roles         memo[roleRequest, loadedRole]
+	uses          memo[useKey, *roleUse]
+	found         memo[search, found]
 }
+
+const omitPrefix = "__omit_place_holder__"
 
 // NewEngine returns an engine with the control modules and the given plugins.
 // Of two plugins with one name the later wins.
 func NewEngine(settings Settings, plugins ...Plugins) *Engine {
-	return &Engine{settings: settings}
+	if root, err := filepath.Abs(settings.Root); err == nil {
+		settings.Root = root
+	}
+	e := &Engine{
+		settings:     settings,
+		modules:      registry[module.Module]{},
+		lookups:      registry[module.Lookup]{},
+		omit:         omitPrefix + strings.ToLower(rand.Text()),
+		machineFacts: sync.OnceValue(machineFacts),
+	}
+	e.project.add(settings.Root)
+	var libraries []jinja.Library
+	for _, set := range append([]Plugins{ownPlugins()}, plugins...) {
+		for _, m := range set.Modules {
+			e.modules.add(m, m.Name, m.Aliases)
+		}
+		for _, lookup := range set.Lookups {
+			e.lookups.add(lookup, lookup.Name, lookup.Aliases)
+		}
+		libraries = append(libraries, set.Libraries...)
+		if set.Fallback != nil {
+			e.fallback = set.Fallback
+		}
+	}
+	e.templates = templar.New(templar.Options{Libraries: libraries, Native: settings.Native, Extensions: settings.Extensions})
+	return e
+}
+
+// Settings returns those that the engine was made with.
+func (e *Engine) Settings() Settings { return e.settings }
+
+// Templates returns the engine's templating, which lists its filters and tests.
+func (e *Engine) Templates() *templar.Engine { return e.templates }
+
+// Module returns the native module that a name means, or nil.
+func (e *Engine) Module(name string) *module.Module { return e.modules.find(name) }
+
+// Lookup returns the native lookup that a name means, or nil.
+func (e *Engine) Lookup(name string) *module.Lookup { return e.lookups.find(name) }
+
+// ModuleNames returns every name of a native module, short and full, in order.
+func (e *Engine) ModuleNames() []string { return e.modules.names() }
+
+// LookupNames returns every name of a native lookup, short and full, in order.
+func (e *Engine) LookupNames() []string { return e.lookups.names() }
+
+// registry holds plugins under their full names, short names and aliases.
+type registry[T any] map[string]*T
+
+func (r registry[T]) add(plugin *T, name string, aliases []string) {
+	r[name], r[shortName(name)] = plugin, plugin
+	for _, alias := range aliases {
+		r[alias] = plugin
+	}
+}
+
+func (r registry[T]) find(name string) *T {
+	if plugin, ok := r[name]; ok {
+		return plugin
+	}
+	return r[withoutBuiltin(name)]
+}
+
+func (r registry[T]) names() []string { return slices.Sorted(maps.Keys(r)) }
+
+func shortName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+func withoutBuiltin(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }
 
 // Plan is a playbook that is parsed when first needed.
-type Plan struct{}
+type Plan struct {
+	engine *Engine
+	// path is the playbook's file. The plan of a role has a play instead.
+	path string
+	play *play
+}
 
 // Playbook returns the plan of a playbook file.
-func (e *Engine) Playbook(path string) *Plan { return &Plan{} }
+func (e *Engine) Playbook(path string) *Plan {
+	path = under(e.settings.Root, path)
+	e.project.add(filepath.Dir(path))
+	return &Plan{engine: e, path: path}
+}
 
 // Role returns the plan of one play on localhost with the role in a directory.
 // The directory's parent is searched for other roles.
-func (e *Engine) Role(dir string) *Plan { return &Plan{} }
-
-// Faults returns what is wrong with the plan, as far as loading it can tell.
-func (p *Plan) Faults() []error { return nil }
-
-// Run runs the plan once.
-func (p *Plan) Run(ctx context.Context, options Options) *Result {
-	return &Result{Failures: []*Failure{{Msg: "not implemented", Err: errors.ErrUnsupported}}}
+func (e *Engine) Role(dir string) *Plan {
+	dir = under(e.settings.Root, dir)
+	at := value.Position{File: dir}
+	return &Plan{engine: e, play: &play{
+		position: at,
+		dir:      e.settings.Root,
+		rolesDir: filepath.Dir(dir),
+		hosts:    e.templates.Compile(localhost, at),
+		roles:    []*roleEntry{{position: at, name: e.templates.Compile(value.Unsafe(dir), at)}},
+	}}
 }

@@ -23,6 +23,8 @@ type Settings struct {
 	HashMerge bool
 	// Native is jinja2_native.
 	Native bool
+	// Extensions is jinja2_extensions.
+	Extensions []string
 	// Gathering is "implicit" (or empty), "explicit" or "smart".
 	Gathering string
 	// Managed is the value of ansible_managed, if not Ansible's default.
@@ -56,6 +58,8 @@ func LoadSettings(root string) (Settings, error) {
 		},
 	}
 	s.Managed, _ = c.get("ansible_managed")
+	extensions, _ := c.get("ANSIBLE_JINJA2_EXTENSIONS", "jinja2_extensions")
+	s.Extensions = strings.Fields(strings.ReplaceAll(extensions, ",", " "))
 	native, _ := c.get("ANSIBLE_JINJA2_NATIVE", "jinja2_native")
 	s.Native, _ = module.ParseBool(native)
 	if s.Gathering, err = c.choice([]string{"implicit", "explicit", "smart"}, "ANSIBLE_GATHERING", "gathering"); err != nil {

@@ -1,0 +1,243 @@
+package play
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// prepare templates the current task's arguments and keywords. The arguments are not decoded yet.
+func (r *run) prepare(m *module.Module) (call module.Call, err error) {
+	t, f := r.task, r.frame
+	call.Task = r
+	call.Unread = t.Register == "" && t.until == nil && t.changedWhen == nil && t.failedWhen == nil
+	if err = r.checkLocal(); err != nil {
+		return call, err
+	}
+	if call.Args.Dict, err = r.arguments(m); err != nil {
+		return call, err
+	}
+	if call.Check, err = r.flag(cmp.Or(t.checkMode, f.checkMode), r.options.Check); err != nil {
+		return call, err
+	}
+	if call.Diff, err = r.flag(cmp.Or(t.diff, f.diff), r.options.Diff); err != nil {
+		return call, err
+	}
+	call.Environment, err = r.environment()
+	return call, err
+}
+
+// checkLocal refuses a task that is meant for another host or for the background.
+func (r *run) checkLocal() error {
+	t, f := r.task, r.frame
+	host, err := r.keyword(cmp.Or(t.delegateTo, f.delegateTo))
+	if err != nil {
+		return err
+	}
+	if value.Truthy(host) && !isLocal(value.Str(host)) && !isControl(t.Module) {
+		return fmt.Errorf("delegate_to: %s is not supported: tasks run on localhost only", value.Str(host))
+	}
+	if t.async != nil {
+		if poll, err := r.number(t.poll, 15); err != nil || poll == 0 {
+			return cmp.Or(err, errors.New("async with poll: 0 is not supported: a task cannot outlive its run"))
+		}
+	}
+	become, err := r.flag(cmp.Or(t.become, f.become), false)
+	if become && !isControl(t.Module) {
+		r.warnOnce(fmt.Sprintf("become has no effect: tasks run as this process's user (uid %d)", os.Geteuid()))
+	}
+	return err
+}
+
+// arguments returns the current task's arguments, over those of `args` and of module_defaults.
+func (r *run) arguments(m *module.Module) (*value.Dict, error) {
+	own, err := r.templar.Run(r.task.args)
+	if err != nil {
+		return nil, err
+	}
+	args := own.(*value.Dict)
+	if r.task.wholeArgs != nil {
+		whole, err := r.templar.Run(r.task.wholeArgs)
+		if err != nil {
+			return nil, err
+		}
+		dict, ok := whole.(*value.Dict)
+		if !ok {
+			return nil, fmt.Errorf("the arguments of %s must be a dictionary, and the template gave a %s", r.task.Action, value.TypeName(whole))
+		}
+		args = overlay(dict, args)
+	}
+	if !r.task.args.Constant() || r.task.wholeArgs != nil {
+		cleaned, _ := r.withoutOmitted(args)
+		args = cleaned.(*value.Dict)
+	}
+	if len(r.frame.moduleDefaults)+len(r.task.moduleDefaults) == 0 {
+		return args, nil
+	}
+	defaults, err := r.defaultsFor(m)
+	return overlay(defaults, args), err
+}
+
+// defaultsFor returns the module_defaults of a module, over those of its groups.
+func (r *run) defaultsFor(m *module.Module) (*value.Dict, error) {
+	var ofGroup, ofModule *expr
+	for _, entry := range extend(r.frame.moduleDefaults, r.task.moduleDefaults) {
+		key := value.Str(entry.Raw().(*value.Dict).Entries()[0].Key)
+		if name, ok := strings.CutPrefix(key, "group/"); ok && strings.HasPrefix(shortName(m.Name), shortName(name)) {
+			ofGroup = entry
+		} else if key == r.task.Action || r.engine.modules.find(key) == m {
+			ofModule = entry
+		}
+	}
+	defaults := &value.Dict{}
+	for _, entry := range []*expr{ofGroup, ofModule} {
+		if entry == nil {
+			continue
+		}
+		v, err := r.templar.Run(entry)
+		if err != nil {
+			return nil, err
+		}
+		v, _ = r.withoutOmitted(v.(*value.Dict).Entries()[0].Value)
+		dict, _ := v.(*value.Dict)
+		for key, item := range dict.All() {
+			// Membership of a group is judged by name, so a module takes only what it knows.
+			if entry != ofGroup || m.AnyArgs || m.Param(value.Str(key)) != nil {
+				defaults.Set(key, item)
+			}
+		}
+	}
+	return defaults, nil
+}
+
+// overlay returns the entries of both dicts, with those of over winning.
+func overlay(under, over *value.Dict) *value.Dict {
+	if under.Len() == 0 {
+		return over
+	}
+	both := under.Clone()
+	for key, v := range over.All() {
+		both.Set(key, v)
+	}
+	return both
+}
+
+func (r *run) isOmit(v value.Value) bool {
+	text, ok := value.AsString(v)
+	return ok && text == r.engine.omit.(string)
+}
+
+// withoutOmitted drops every dict entry whose value is omit, copying only what it changes.
+func (r *run) withoutOmitted(v value.Value) (cleaned value.Value, changed bool) {
+	switch v := v.(type) {
+	case *value.Dict:
+		kept := v
+		for _, entry := range v.Entries() {
+			item, itemChanged := r.withoutOmitted(entry.Value)
+			omitted := r.isOmit(item)
+			if (omitted || itemChanged) && kept == v {
+				kept = v.Clone()
+			}
+			if omitted {
+				kept.Delete(entry.Key)
+			} else if itemChanged {
+				kept.Set(entry.Key, item)
+			}
+		}
+		return kept, kept != v
+	case *value.List:
+		kept := v
+		for i, item := range v.Items {
+			if item, changed := r.withoutOmitted(item); changed {
+				if kept == v {
+					kept = value.NewList(slices.Clone(v.Items)...)
+				}
+				kept.Items[i] = item
+			}
+		}
+		return kept, kept != v
+	}
+	return v, false
+}
+
+// environment returns the current task's, as NAME=value.
+func (r *run) environment() ([]string, error) {
+	if len(r.frame.environment)+len(r.task.environment) == 0 {
+		return nil, nil
+	}
+	merged := &value.Dict{}
+	for _, e := range extend(r.frame.environment, r.task.environment) {
+		v, err := r.keyword(e)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range itemsOf(v) {
+			dict, ok := item.(*value.Dict)
+			if !ok && value.Truthy(item) {
+				r.Warn("could not parse environment value, skipping it: it must be a dictionary")
+			}
+			for name, setting := range dict.All() {
+				if !r.isOmit(setting) {
+					merged.Set(name, setting)
+				}
+			}
+		}
+	}
+	var settings []string
+	for name, setting := range merged.All() {
+		settings = append(settings, value.Str(name)+"="+value.Str(setting))
+	}
+	return settings, nil
+}
+
+// keyword evaluates a keyword. It gives nil for one that is unset or omitted.
+func (r *run) keyword(e *expr) (value.Value, error) {
+	if e == nil {
+		return nil, nil
+	}
+	v, err := r.templar.Run(e)
+	if err != nil || r.isOmit(v) {
+		return nil, err
+	}
+	return v, nil
+}
+
+func (r *run) flag(e *expr, standard bool) (bool, error) { return typedKeyword(r, e, module.Bool, standard) }
+
+func (r *run) number(e *expr, standard float64) (float64, error) {
+	return typedKeyword(r, e, module.Float, standard)
+}
+
+func typedKeyword[T bool | float64](r *run, e *expr, to module.Type, standard T) (T, error) {
+	v, err := r.keyword(e)
+	if v == nil {
+		return standard, err
+	}
+	converted, err := module.Convert(v, to)
+	if err != nil {
+		return standard, fmt.Errorf("the keyword value %s is not a valid %s: %w", value.Repr(e.Raw()), to, err)
+	}
+	return converted.(T), nil
+}
+
+func (r *run) text(e *expr, standard string) (string, error) {
+	v, err := r.keyword(e)
+	if v == nil {
+		return standard, err
+	}
+	return value.Str(v), nil
+}
+
+// label evaluates text that is only shown, and leaves it as written if that fails.
+func (r *run) label(e *expr) string {
+	if v, err := r.templar.Run(e); err == nil {
+		return value.Str(v)
+	}
+	return value.Str(e.Raw())
+}

@@ -1,0 +1,163 @@
+package play
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// inclusion is what a dynamic include asks for, for one item of its loop.
+type inclusion struct {
+	args     module.Args
+	loopVars []value.Entry
+	target   *target
+}
+
+// target is the tasks or the role that an include or import brings in.
+type target struct {
+	frame *frame
+	file  *taskFile
+	use   *roleUse
+	// public shows the role's variables to the whole play, and again runs it even if it has run.
+	public, again bool
+}
+
+// errNotIncluded marks a missing file or role. Unlike a file that does not
+// parse, it fails only the include, and a rescue can catch it.
+var errNotIncluded = errors.New("could not include")
+
+// includedEntry is the entry of every included or imported role.
+var includedEntry = &roleEntry{identity: "included"}
+
+// planInclude evaluates a dynamic include's arguments. Its tasks run once its whole loop has been evaluated.
+func (r *run) planInclude() outcome {
+	given, err := r.arguments(r.task.Module)
+	if err != nil {
+		return broken(err)
+	}
+	args, err := module.Decode(r.ctx, r.task.Module, given)
+	if err != nil {
+		return broken(err)
+	}
+	result := value.DictOf("changed", false, "include_args", given)
+	if r.task.kind == kindIncludeTasks {
+		result = value.DictOf("changed", false, "include", args.Value("file"), "include_args", &value.Dict{})
+	}
+	return outcome{result: result, include: &inclusion{args: args}}
+}
+
+// loadIncludes finds and links what the current task includes.
+func (r *run) loadIncludes(done *outcome) error {
+	current := r.step
+	defer func() { r.step = current }()
+	t, f := r.task, r.frame
+	for _, item := range done.parts() {
+		include := item.include
+		if include == nil {
+			continue
+		}
+		inner := *f
+		if t.apply != nil {
+			inner = *f.enter(t.apply)
+		}
+		inner.collections = extend(t.collections, inner.collections)
+		inner.params = extend(f.params, sets(t.vars))
+		if include.loopVars != nil {
+			loopVars := value.NewDict(len(include.loopVars))
+			for _, entry := range include.loopVars {
+				loopVars.Set(entry.Key, entry.Value)
+			}
+			inner.params = extend(inner.params, sets(loopVars))
+		}
+		r.at(t, f)
+		var err error
+		if include.target, err = r.resolve(include.args, &inner); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: %w", errNotIncluded, err)
+		} else if err != nil {
+			return err
+		}
+		r.imports = 0
+		if err := r.linkTarget(include.target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) runIncludes(done *outcome) flow {
+	counted := r.task.kind == kindIncludeTasks
+	includes := slices.DeleteFunc(done.parts(), func(item outcome) bool { return item.include == nil })
+	if counted {
+		r.result.Recap.OK += len(includes)
+	}
+	for _, item := range includes {
+		if next := r.runTarget(item.include.target); next != proceed {
+			return next
+		}
+	}
+	return proceed
+}
+
+func (r *run) runImport(t *Task, f *frame) flow {
+	to, err := r.resolveImport(t, f)
+	if err != nil {
+		return r.abort(located(err, t.Position))
+	}
+	return r.runTarget(to)
+}
+
+func (r *run) runTarget(to *target) flow {
+	if to.use != nil {
+		return r.runRole(to.use, to.frame, to.again)
+	}
+	return r.runTasks(to.file.tasks, to.frame)
+}
+
+func (r *run) resolveImport(t *Task, f *frame) (*target, error) {
+	r.at(t, f)
+	given, err := r.static(t.args)
+	if err != nil {
+		return nil, err
+	}
+	given, _ = r.withoutOmitted(given)
+	args, err := module.Decode(r.ctx, t.Module, given.(*value.Dict))
+	if err != nil {
+		return nil, err
+	}
+	return r.resolve(args, f.enter(&t.keywords))
+}
+
+// resolve loads what the current include or import names. It completes inner, the frame of those tasks.
+func (r *run) resolve(args module.Args, inner *frame) (*target, error) {
+	t := r.task
+	if err := inner.descend(t); err != nil {
+		return nil, err
+	}
+	if t.kind == kindIncludeRole || t.kind == kindImportRole {
+		from := entryPoints{args.Str("tasks_from"), args.Str("vars_from"), args.Str("defaults_from"), args.Str("handlers_from")}
+		use, err := r.useRole(args.Str("name"), from, includedEntry, r.frame.role, 0)
+		return &target{frame: inner, use: use, public: args.Bool("public"), again: args.Bool("allow_duplicates")}, err
+	}
+	request := search{place: r.place(), kind: searchImportedTasks, dir: r.frame.includeDirs, name: args.Str("file")}
+	if t.kind == kindIncludeTasks {
+		request.kind = searchIncludedTasks
+	}
+	path, err := r.engine.find(request, r.wrote)
+	if err != nil {
+		return nil, err
+	}
+	file, err := r.engine.taskFile(path, r.wrote)
+	return &target{frame: inner, file: file}, err
+}
+
+func (r *run) place() place {
+	p := place{role: r.frame.role, taskDir: r.task.dir, playDir: r.frame.play.dir}
+	if p.taskDir == "" {
+		p.taskDir = p.playDir
+	}
+	return p
+}

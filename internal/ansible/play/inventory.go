@@ -1,0 +1,203 @@
+package play
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// inventory is localhost and what add_host and group_by have added. Other hosts
+// are only data: no task runs on them.
+type inventory struct {
+	others []string
+	vars   map[string]*varSet
+	// groups maps a name to the list of its hosts.
+	groups value.Dict
+}
+
+func isLocal(host string) bool { return host == localhost || host == "127.0.0.1" || host == "::1" }
+
+func (i *inventory) hosts() []string { return append([]string{localhost}, i.others...) }
+
+// add reports whether it changed anything.
+func (i *inventory) add(host string, groups []value.Value, vars *varSet) (changed bool) {
+	if !slices.Contains(i.hosts(), host) {
+		i.others, changed = append(i.others, host), true
+	}
+	if merged := overlay(i.vars[host], vars); vars.Len() > 0 && !value.Equal(merged, i.vars[host].Clone()) {
+		if i.vars == nil {
+			i.vars = map[string]*varSet{}
+		}
+		i.vars[host], changed = merged, true
+	}
+	for _, group := range groups {
+		name := strings.TrimSpace(value.Str(group))
+		if members := itemsOf(i.groups.Dig(name)); !holdsText(members, host) {
+			i.groups.Set(name, value.NewList(append(slices.Clone(members), value.Unsafe(host))...))
+			changed = true
+		}
+	}
+	return changed
+}
+
+func holdsText(items []value.Value, text string) bool {
+	return slices.ContainsFunc(items, func(item value.Value) bool { return value.Str(item) == text })
+}
+
+func (i *inventory) groupNames(host string) *value.List {
+	var names []string
+	for name, members := range i.groups.All() {
+		if holdsText(itemsOf(members), host) {
+			names = append(names, value.Str(name))
+		}
+	}
+	if slices.Sort(names); names == nil {
+		return value.NewList("ungrouped")
+	}
+	return value.MarkUnsafe(value.Strings(names)).(*value.List)
+}
+
+func (i *inventory) groupsValue() value.Value {
+	ungrouped := slices.DeleteFunc(i.hosts(), func(host string) bool { return i.groupNames(host).Items[0] != "ungrouped" })
+	return value.MarkUnsafe(overlay(value.DictOf("all", value.Strings(i.hosts()), "ungrouped", value.Strings(ungrouped)), &i.groups))
+}
+
+// matchesLocalhost evaluates a play's hosts, and refuses a pattern that takes in any other host.
+func (i *inventory) matchesLocalhost(patterns value.Value) (bool, error) {
+	if patterns == localhost {
+		return true, nil
+	}
+	var parts []string
+	for _, pattern := range itemsOf(patterns) {
+		parts = append(parts, strings.FieldsFunc(value.Str(pattern), func(c rune) bool { return c == ',' || c == ':' || c == ' ' })...)
+	}
+	for _, host := range i.others {
+		if i.matches(host, parts) {
+			return false, fmt.Errorf("the play is for the host %s, and tasks run on localhost only", host)
+		}
+	}
+	return i.matches(localhost, parts), nil
+}
+
+func (i *inventory) matches(host string, parts []string) (matched bool) {
+	names := append([]value.Value{host, "all"}, i.groupNames(host).Items...)
+	for _, part := range parts {
+		pattern := strings.TrimLeft(part, "!&")
+		hit := host == localhost && isLocal(pattern) || slices.ContainsFunc(names, func(name value.Value) bool {
+			ok, _ := path.Match(pattern, value.Str(name)) // A malformed pattern matches nothing.
+			return ok
+		})
+		if part[0] == '!' && hit || part[0] == '&' && !hit {
+			return false
+		}
+		matched = matched || hit && pattern == part
+	}
+	return matched
+}
+
+func addHost(_ context.Context, call *module.Call) (*value.Dict, error) {
+	vars := call.Args.Clone()
+	take := func(names ...string) (taken value.Value) {
+		for _, name := range names {
+			if v, ok := vars.Delete(name); ok && taken == nil {
+				taken = v
+			}
+		}
+		return taken
+	}
+	host, groups := take("name", "hostname", "host"), take("groupname", "groups", "group")
+	if !value.Truthy(host) {
+		return nil, errors.New("name, host or hostname needs to be provided")
+	}
+	list := value.Value(value.NewList())
+	if value.Truthy(groups) {
+		var err error
+		if list, err = module.Convert(groups, module.List); err != nil {
+			return nil, fmt.Errorf("groups: %w", err)
+		}
+	}
+	changed := call.Task.(*run).inventory.add(value.Str(host), itemsOf(list), vars)
+	return value.DictOf("changed", changed, "add_host", value.DictOf("host_name", host, "groups", list, "host_vars", vars)), nil
+}
+
+func groupBy(_ context.Context, call *module.Call) (*value.Dict, error) {
+	name := strings.ReplaceAll(call.Args.Str("key"), " ", "-")
+	changed := call.Task.(*run).inventory.add(localhost, []value.Value{name}, nil)
+	return value.DictOf("changed", changed, "add_group", name, "parent_groups", call.Args.Value("parents")), nil
+}
+
+// hostVars is the variable hostvars.
+type hostVars struct{ r *run }
+
+func (hostVars) TypeName() string { return "HostVars" }
+func (h hostVars) Repr() string   { return reprOfMapping(h) }
+
+func (h hostVars) Item(key value.Value) (value.Value, bool, error) {
+	host, inventory := value.Str(key), &h.r.inventory
+	if slices.Contains(inventory.others, host) {
+		return overlay(value.DictOf("inventory_hostname", key, "group_names", inventory.groupNames(host)), inventory.vars[host].Clone()), true, nil
+	}
+	return localVars(h), isLocal(host), nil
+}
+
+func (h hostVars) Dict() (*value.Dict, error) { return dictOfMapping(h, h.r.inventory.hosts()) }
+
+// localVars is hostvars.localhost.
+type localVars struct{ r *run }
+
+func (localVars) TypeName() string { return "HostVarsVars" }
+func (l localVars) Repr() string   { return reprOfMapping(l) }
+
+func (l localVars) Item(key value.Value) (value.Value, bool, error) {
+	defer l.r.see(viewHost)()
+	stored, ok := l.r.Variable(value.Str(key))
+	if !ok {
+		return nil, false, nil
+	}
+	v, err := l.r.templar.Var(value.Str(key))
+	if _, undefined := v.(*value.Undefined); undefined {
+		v = rawOf(stored)
+	}
+	return v, true, err
+}
+
+func (l localVars) Dict() (*value.Dict, error) {
+	defer l.r.see(viewHost)()
+	return dictOfMapping(l, l.r.variableNames())
+}
+
+// see changes the view until restore is called.
+func (r *run) see(v view) (restore func()) {
+	saved := r.view
+	r.view = v
+	return func() { r.view = saved }
+}
+
+func dictOfMapping(m value.Mapping, keys []string) (*value.Dict, error) {
+	dict := value.NewDict(len(keys))
+	for _, key := range keys {
+		v, _, err := m.Item(key)
+		if inner, ok := v.(value.Mapping); ok && err == nil {
+			v, err = inner.Dict()
+		}
+		if err != nil {
+			return nil, err
+		}
+		dict.Set(key, v)
+	}
+	return dict, nil
+}
+
+func reprOfMapping(m value.Mapping) string {
+	dict, err := m.Dict()
+	if err != nil {
+		return "<" + err.Error() + ">"
+	}
+	return value.Repr(dict)
+}

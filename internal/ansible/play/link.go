@@ -1,0 +1,349 @@
+package play
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// Linking is what Ansible does when it loads a playbook: it follows the static
+// imports and the roles, so that a missing file stops the run before its first
+// task, and a role's defaults and handlers are known early. Names may depend on
+// extra vars, so each run links for itself; the files are parsed only once.
+
+// playRun is a play as one run has it.
+type playRun struct {
+	*play
+	frame *frame
+	// playVars are its vars, those of import_playbook, and its vars_files; weakest first.
+	playVars []*varSet
+	// lateFiles are the vars_files whose names need facts.
+	lateFiles []*expr
+	// uses are its roles, and public those whose variables every task sees.
+	uses, public []*roleUse
+	// loaded is every role that it has met.
+	loaded    []*roleUse
+	completed map[completion]bool
+	listeners []*handler
+}
+
+func (p *Plan) link(r *run) ([]*playRun, error) {
+	if p.play != nil {
+		linked, err := r.linkPlay(p.play, &frame{})
+		return []*playRun{linked}, err
+	}
+	return r.linkPlaybook(p.path, &frame{})
+}
+
+func (r *run) linkPlaybook(path string, outer *frame) (linked []*playRun, err error) {
+	plays, err := r.engine.playbook(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range plays {
+		more := make([]*playRun, 1)
+		if p.imported == nil {
+			more[0], err = r.linkPlay(p, outer)
+		} else {
+			more, err = r.importPlaybook(p, outer)
+		}
+		if err != nil {
+			return nil, located(err, p.position)
+		}
+		linked = append(linked, more...)
+	}
+	return linked, nil
+}
+
+func (r *run) importPlaybook(p *play, outer *frame) ([]*playRun, error) {
+	inner := outer.enter(&p.keywords)
+	inner.play = &playRun{play: p}
+	if inner.depth++; inner.depth > maxIncludeDepth {
+		return nil, fmt.Errorf("playbooks import one another deeper than the limit of %d", maxIncludeDepth)
+	}
+	r.at(noTask, inner)
+	name, err := r.static(p.imported)
+	if err != nil {
+		return nil, err
+	}
+	path := under(p.dir, value.Str(name))
+	r.engine.project.add(filepath.Dir(path))
+	return r.linkPlaybook(path, inner)
+}
+
+func (r *run) linkPlay(p *play, outer *frame) (*playRun, error) {
+	linked := &playRun{play: p, playVars: slices.Concat(sets(p.vars), outer.blockVars)}
+	f := outer.inherit(&p.keywords)
+	f.play, f.blockVars, linked.frame = linked, nil, f
+	r.at(noTask, f)
+	var err error
+	if linked.lateFiles, err = r.loadVarsFiles(p.varsFiles); err != nil {
+		return nil, err
+	}
+	for _, entry := range p.roles {
+		r.at(noTask, f)
+		use, err := r.useEntry(entry, nil, 0)
+		if err != nil {
+			return nil, err
+		}
+		linked.uses = append(linked.uses, use)
+		linked.publish(use)
+	}
+	for _, use := range linked.uses {
+		if err := r.linkRole(use, f); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.addHandlers(p.handlers, f); err != nil {
+		return nil, err
+	}
+	for _, tasks := range [...][]*Task{p.preTasks, p.tasks, p.postTasks} {
+		if err := r.linkTasks(tasks, f); err != nil {
+			return nil, err
+		}
+	}
+	return linked, r.checkModules(p.foreign, f)
+}
+
+func (p *playRun) publish(use *roleUse) {
+	if !slices.Contains(p.public, use) {
+		p.public = append(p.public, use)
+	}
+}
+
+// loadVarsFiles adds files to the current play, and returns those whose names are still undefined.
+func (r *run) loadVarsFiles(files []*expr) (late []*expr, err error) {
+	for _, file := range files {
+		names, err := r.templar.Run(file)
+		if isUndefined(err) {
+			late = append(late, file)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var path string
+		for _, name := range itemsOf(names) {
+			if path, err = r.FindFile("vars", value.Str(name)); err == nil {
+				break
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("vars_files: %w", err)
+		}
+		vars, err := r.engine.varsFile(path, r.wrote)
+		if err != nil {
+			return nil, err
+		}
+		r.frame.play.playVars = append(r.frame.play.playVars, vars)
+	}
+	return late, nil
+}
+
+func (r *run) linkRole(use *roleUse, outer *frame) error {
+	f := outer.inRole(use)
+	for _, dependency := range use.dependencies {
+		if err := r.linkRole(dependency, f); err != nil {
+			return err
+		}
+	}
+	if err := r.spendImport(); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(f.play.loaded, func(known *roleUse) bool { return known.Role == use.Role }) {
+		f.play.loaded = append(f.play.loaded, use)
+		// A handler keeps its role's variables, and none of the conditions of what brought the role in.
+		if len(use.handlers.tasks) > 0 {
+			home := f.play.frame.inRole(use)
+			home.blockVars, home.params = f.blockVars, f.params
+			if err := errors.Join(r.addHandlers(use.handlers.tasks, home), r.checkModules(use.handlers.foreign, home)); err != nil {
+				return err
+			}
+		}
+	}
+	return r.linkFile(use.tasks, f)
+}
+
+func (r *run) linkFile(file *taskFile, f *frame) error {
+	if err := r.checkModules(file.foreign, f); err != nil {
+		return err
+	}
+	return r.linkTasks(file.tasks, f)
+}
+
+func (r *run) linkTasks(tasks []*Task, f *frame) error {
+	for _, t := range tasks {
+		if !t.imports {
+			continue
+		}
+		if err := r.linkTask(t, f); err != nil {
+			return located(err, t.Position)
+		}
+	}
+	return nil
+}
+
+func (r *run) linkTask(t *Task, f *frame) error {
+	if t.kind == kindBlock {
+		return r.linkTasks(slices.Concat(t.Block, t.Rescue, t.Always), f.enter(&t.keywords))
+	}
+	target, err := r.resolveImport(t, f)
+	if err == nil {
+		err = r.spendImport()
+	}
+	if err != nil {
+		return err
+	}
+	return r.linkTarget(target)
+}
+
+func (r *run) linkTarget(to *target) error {
+	if to.use == nil {
+		return r.linkFile(to.file, to.frame)
+	}
+	if to.public {
+		to.frame.play.publish(to.use)
+	}
+	return r.linkRole(to.use, to.frame)
+}
+
+func (r *run) spendImport() error {
+	if r.imports++; r.imports > maxImports {
+		return fmt.Errorf("there are more imports and role dependencies than the limit of %d", maxImports)
+	}
+	return nil
+}
+
+// useKey is all that a roleUse is made from.
+type useKey struct {
+	role   *Role
+	entry  *roleEntry
+	parent *roleUse
+}
+
+// useEntry loads the role of an entry in a play's roles or in parent's dependencies.
+func (r *run) useEntry(entry *roleEntry, parent *roleUse, depth int) (*roleUse, error) {
+	name, err := r.static(entry.name)
+	if err != nil {
+		return nil, err
+	}
+	use, err := r.useRole(value.Str(name), entryPoints{}, entry, parent, depth)
+	return use, located(err, entry.position)
+}
+
+func (r *run) useRole(name string, from entryPoints, entry *roleEntry, parent *roleUse, depth int) (*roleUse, error) {
+	if depth > maxDependencyDepth {
+		return nil, fmt.Errorf("the role %s depends on itself", name)
+	}
+	p := r.frame.play
+	request := roleRequest{name: name, from: from, playDir: p.dir, rolesDir: p.rolesDir}
+	collections := extend(r.task.collections, r.frame.collections)
+	if parent != nil {
+		request.besideDir = filepath.Dir(parent.Dir)
+		if depth > 0 {
+			collections = slices.Concat(strings.Fields(parent.Collection), parent.Collections, collections)
+		}
+	}
+	request.collections = strings.Join(collections, " ")
+	role, err := r.engine.role(request)
+	if err != nil {
+		return nil, err
+	}
+	key := useKey{role, entry, parent}
+	if use, ok := r.engine.uses.get(key); ok {
+		return use, nil
+	}
+	use := &roleUse{Role: role, entry: entry, from: from, parent: parent}
+	for _, needed := range role.dependencies {
+		dependency, err := r.useEntry(needed, use, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		use.dependencies = append(use.dependencies, dependency)
+		use.computed = use.computed || dependency.computed || !needed.name.Constant()
+	}
+	use.layer()
+	if !use.computed {
+		r.engine.uses.put(key, use)
+	}
+	return use, nil
+}
+
+// static evaluates a name that Ansible needs before any task has run, and so without facts.
+func (r *run) static(e *expr) (value.Value, error) {
+	defer r.see(viewStatic)()
+	v, err := r.templar.Run(e)
+	if isUndefined(err) {
+		err = fmt.Errorf("%w; an import cannot use facts or registered variables, but an include can", err)
+	}
+	return v, err
+}
+
+// checkModules refuses a file that calls a module which can exist nowhere.
+// A module that Ansible or a collection may have fails only the task that runs it.
+func (r *run) checkModules(foreign []*Task, f *frame) error {
+	for _, t := range foreign {
+		r.at(t, f)
+		if mayExist(t.Action, len(r.where().Collections) > 0) {
+			continue
+		}
+		if _, err := r.module(); err != nil {
+			return located(err, t.Position)
+		}
+	}
+	return nil
+}
+
+// module returns the current task's module.
+func (r *run) module() (*module.Module, error) {
+	t := r.task
+	if t.Module != nil {
+		return t.Module, nil
+	}
+	if r.engine.fallback != nil {
+		if m, err := r.engine.fallback.Module(t.Action, r.where()); m != nil || err != nil {
+			return m, err
+		}
+	}
+	return nil, &UnknownError{Kind: "module", Name: t.Action, known: r.engine.modules.names}
+}
+
+func (r *run) where() Where {
+	f := r.frame
+	where := Where{Collections: extend(r.task.collections, f.collections)}
+	for use := f.role; use != nil; use = use.parent {
+		where.Dirs = append(where.Dirs, use.Dir)
+	}
+	for _, use := range f.play.loaded {
+		if !slices.Contains(where.Dirs, use.Dir) {
+			where.Dirs = append(where.Dirs, use.Dir)
+		}
+	}
+	where.Dirs = append(where.Dirs, f.play.dir)
+	return where
+}
+
+// located gives a position to an error that has none.
+func located(err error, at value.Position) error {
+	if inner, ok := errors.AsType[*value.SourceError](err); err == nil || ok && inner.Position.File != "" {
+		return err
+	}
+	return &value.SourceError{Position: at, Err: err}
+}
+
+func isUndefined(err error) bool {
+	_, ok := errors.AsType[*value.Undefined](err)
+	return ok
+}
+
+// itemsOf returns the items of a list, nothing for None, or else the value itself.
+func itemsOf(v value.Value) []value.Value {
+	if items, ok := value.Items(v); ok || v == nil {
+		return items
+	}
+	return []value.Value{v}
+}

@@ -1,0 +1,133 @@
+package play
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+)
+
+// place is where a task stands, which decides what a relative file name means.
+type place struct {
+	role *roleUse
+	// taskDir holds the task's file, and playDir its playbook.
+	taskDir, playDir string
+}
+
+// searchPath is ansible_search_path: the role, the roles that brought it in,
+// the task's directory and the playbook's.
+func (p place) searchPath() []string {
+	var dirs []string
+	for use := p.role; use != nil; use = use.parent {
+		dirs = append(dirs, use.Dir)
+	}
+	for _, dir := range []string{p.taskDir, p.playDir} {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// search is a request for a file.
+type search struct {
+	place
+	kind searchKind
+	// dir is the subdirectory for files of this sort, such as "templates".
+	// For a task file it lists the directories of the including files.
+	dir, name string
+}
+
+type searchKind int
+
+const (
+	searchData searchKind = iota
+	// These are for {% include %} in the template module and in the template
+	// lookup. Their dir is that of the including template.
+	searchModuleInclude
+	searchLookupInclude
+	searchIncludedTasks
+	searchImportedTasks
+)
+
+func (s search) candidates() []string {
+	if strings.HasPrefix(s.name, "~") || filepath.IsAbs(s.name) {
+		return []string{filepath.Clean(module.ExpandPath(s.name))}
+	}
+	var dirs []string
+	switch s.kind {
+	case searchData:
+		first, _, _ := strings.Cut(s.name, "/")
+		for _, dir := range s.searchPath() {
+			if first != s.dir {
+				dirs = append(dirs, filepath.Join(dir, s.dir))
+			}
+			dirs = append(dirs, dir)
+		}
+	case searchModuleInclude, searchLookupInclude:
+		if s.kind == searchLookupInclude {
+			dirs = append(dirs, s.dir)
+		}
+		for _, dir := range s.searchPath() {
+			dirs = append(dirs, filepath.Join(dir, "templates"), dir)
+		}
+		if s.dir != "" {
+			dirs = append(dirs, s.dir)
+		}
+	case searchIncludedTasks, searchImportedTasks:
+		dirs = append([]string{s.taskDir}, filepath.SplitList(s.dir)...)
+		if s.role != nil {
+			own := filepath.Join(s.role.Dir, "tasks")
+			if s.kind == searchIncludedTasks && !strings.HasPrefix(s.taskDir, filepath.Join(s.role.Dir, "handlers")) {
+				dirs = slices.Insert(dirs, 0, own)
+			}
+			dirs = append(dirs, own, s.role.Dir)
+		}
+		dirs = append(dirs, s.playDir)
+	}
+	var paths []string
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, s.name); !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+type found struct {
+	path string
+	err  error
+}
+
+// find returns the first candidate that exists. An answer that rests on the
+// project's files alone is remembered, and given again unless recheck is set.
+func (e *Engine) find(s search, recheck bool) (string, error) {
+	if known, ok := e.found.get(s); ok && !recheck {
+		return known.path, known.err
+	}
+	candidates := s.candidates()
+	answer, stable := found{}, true
+	for _, path := range candidates {
+		stable = stable && e.project.holds(path)
+		if s.kind == searchData && exists(path) || s.kind != searchData && isFile(path) {
+			answer = found{path: path}
+			break
+		}
+	}
+	if answer.path == "" {
+		answer.err = missingError(fmt.Sprintf("Could not find or access '%s'. Searched in: %s", s.name, strings.Join(candidates, ", ")))
+	}
+	if stable {
+		e.found.put(s, answer)
+	}
+	return answer.path, answer.err
+}
+
+// missingError says that a file or role does not exist.
+type missingError string
+
+func (e missingError) Error() string { return string(e) }
+func (e missingError) Unwrap() error { return fs.ErrNotExist }
