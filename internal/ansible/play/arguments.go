@@ -208,7 +208,9 @@ func (r *run) keyword(e *expr) (value.Value, error) {
 	return v, nil
 }
 
-func (r *run) flag(e *expr, standard bool) (bool, error) { return typedKeyword(r, e, module.Bool, standard) }
+func (r *run) flag(e *expr, standard bool) (bool, error) {
+	return typedKeyword(r, e, module.Bool, standard)
+}
 
 func (r *run) number(e *expr, standard float64) (float64, error) {
 	return typedKeyword(r, e, module.Float, standard)

@@ -3,7 +3,7 @@ package play
 // Limits, all far above real use. Passing one fails that run alone.
 const (
 	// maxIncludeDepth bounds includes and imports inside one another.
-	maxIncludeDepth = 500
+	maxIncludeDepth    = 500
 	maxDependencyDepth = 100
 	// maxImports bounds the static imports and role dependencies that one run resolves up front.
 	maxImports = 100_000

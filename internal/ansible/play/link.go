@@ -94,6 +94,9 @@ func (r *run) linkPlay(p *play, outer *frame) (*playRun, error) {
 		linked.uses = append(linked.uses, use)
 		linked.publish(use)
 	}
+	if r.walking {
+		return linked, nil
+	}
 	for _, use := range linked.uses {
 		if err := r.linkRole(use, f); err != nil {
 			return nil, err

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pyre"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pytime"
@@ -37,7 +37,7 @@ func now(c *jinja.Call) (value.Value, error) {
 	if !c.Bool("fmt") {
 		return pytime.Naive(moment), nil
 	}
-	return pytime.Naive(moment).Strftime(c.Str("fmt")), nil
+	return c.Filter("strftime", c.Arg("fmt"), []value.Value{moment.Unix(), c.Bool("utc")}, nil)
 }
 
 func undef(c *jinja.Call) (value.Value, error) {
@@ -147,6 +147,9 @@ func joinFound(items []value.Value) value.Value {
 }
 
 func (r *run) runLookup(lookup *module.Lookup, terms []value.Value, options *value.Dict) ([]value.Value, error) {
+	if r.walking {
+		return nil, errNotKnown
+	}
 	if lookup.Outside {
 		if r.options.DryRun {
 			r.holdBack(lookup.Name)
@@ -228,12 +231,14 @@ func varnamesLookup(_ context.Context, call *module.LookupCall) ([]value.Value, 
 		if !ok {
 			return nil, fmt.Errorf("a pattern must be a string, not a %s", value.TypeName(term))
 		}
-		pattern, err := regexp.Compile(text)
+		pattern, err := pyre.Compile(text, 0)
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range names {
-			if pattern.MatchString(name) {
+			if matches, err := pattern.Matches(name); err != nil {
+				return nil, err
+			} else if matches {
 				found = append(found, name)
 			}
 		}

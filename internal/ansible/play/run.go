@@ -36,6 +36,8 @@ type run struct {
 
 	// wrote says that a task may have changed a file of the project, which is then read afresh.
 	wrote bool
+	// walking says that the plan is only being looked at.
+	walking bool
 	// rescuers counts the blocks around the current task that would rescue it.
 	rescuers int
 	// finished counts the tasks that have ended, and ran those that were not skipped.
