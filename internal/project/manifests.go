@@ -22,6 +22,11 @@ func IsCRD(object manifest.Object) bool {
 	return object.Kind() == crdKind && (object.Get("spec", "names") != nil || object.Get("spec", "group") != nil)
 }
 
+// IsKustomization reports whether the object is kustomize's own file, which need not say its kind.
+func IsKustomization(object manifest.Object) bool {
+	return strings.HasPrefix(strings.ToLower(filepath.Base(object.File)), "kustomization.")
+}
+
 // Defines returns the kind that a CRD defines.
 func Defines(crd manifest.Object) schema.GroupKind {
 	return schema.GroupKind{Group: crd.Text("spec", "group"), Kind: crd.Text("spec", "names", "kind")}
@@ -47,7 +52,7 @@ func readManifests(files []string) (objects []manifest.Object, faults []unreadab
 			faults = append(faults, unreadable{document.Text, err})
 		}
 		for _, object := range decoded {
-			if strings.HasPrefix(strings.ToLower(filepath.Base(object.File)), "kustomization.") {
+			if IsKustomization(object) {
 				markPatches(object, patches)
 			} else if object.Kind() != "" {
 				objects = append(objects, object)

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
@@ -108,8 +109,8 @@ func (in *Installer) served(ctx context.Context, name string) (bool, error) {
 		return false, in.updateStatus(ctx, crd)
 	}
 	for _, version := range crd.Spec.Versions {
-		example := manifest.Object{Content: map[string]any{"apiVersion": crd.Spec.Group + "/" + version.Name, "kind": crd.Spec.Names.Kind}}
-		if _, err := in.Resource(example); version.Served && err != nil {
+		kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
+		if _, err := Lookup(in.discovery, kind); version.Served && err != nil {
 			return false, nil
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/client-go/discovery"
@@ -81,21 +82,29 @@ func (in *Installer) Resource(object manifest.Object) (dynamic.ResourceInterface
 	if object.APIVersion() == "" || object.Kind() == "" {
 		return nil, errors.New("an object needs apiVersion and kind")
 	}
-	list, err := in.discovery.ServerResourcesForGroupVersion(object.APIVersion())
-	if err != nil && !apierrors.IsNotFound(err) {
+	served, err := Lookup(in.discovery, kind)
+	if err != nil {
 		return nil, err
 	}
-	for _, served := range cmp.Or(list, &metav1.APIResourceList{}).APIResources {
-		if served.Kind != kind.Kind || strings.Contains(served.Name, "/") {
-			continue
-		}
-		resource := in.client.Resource(kind.GroupVersion().WithResource(served.Name))
-		if served.Namespaced {
-			return resource.Namespace(in.namespaceOf(object)), nil
-		}
-		return resource, nil
+	resource := in.client.Resource(kind.GroupVersion().WithResource(served.Name))
+	if served.Namespaced {
+		return resource.Namespace(in.namespaceOf(object)), nil
 	}
-	return nil, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
+	return resource, nil
+}
+
+// Lookup asks the server, and no cache, how it serves a kind.
+func Lookup(server discovery.ServerResourcesInterface, kind schema.GroupVersionKind) (metav1.APIResource, error) {
+	list, err := server.ServerResourcesForGroupVersion(kind.GroupVersion().String())
+	if err != nil && !apierrors.IsNotFound(err) {
+		return metav1.APIResource{}, err
+	}
+	for _, served := range cmp.Or(list, &metav1.APIResourceList{}).APIResources {
+		if served.Kind == kind.Kind && !strings.Contains(served.Name, "/") {
+			return served, nil
+		}
+	}
+	return metav1.APIResource{}, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
 }
 
 func (in *Installer) namespaceOf(object manifest.Object) string {

@@ -32,10 +32,10 @@ type Tracker struct {
 	ctx       context.Context
 	client    dynamic.Interface
 	discovery discovery.DiscoveryInterface
-	kinds     []schema.GroupKind
 	report    func(Change)
 
 	mu       sync.Mutex
+	kinds    []schema.GroupKind
 	followed map[schema.GroupResource]schema.GroupVersionResource
 	objects  map[types.UID]*Object
 	deleted  map[types.UID]bool
@@ -63,6 +63,14 @@ func Start(ctx context.Context, config *rest.Config, kinds []schema.GroupKind, r
 	defer t.mu.Unlock()
 	t.ready = true
 	return t, nil
+}
+
+// SetKinds changes the kinds whose objects are resources.
+func (t *Tracker) SetKinds(kinds []schema.GroupKind) error {
+	t.mu.Lock()
+	t.kinds = kinds
+	t.mu.Unlock()
+	return t.CatchUp()
 }
 
 // CatchUp returns once the tracker has every object that is there now, however far its watches lag.

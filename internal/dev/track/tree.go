@@ -42,8 +42,8 @@ func parentsOf(child *Object) []parent {
 // Families returns the resources, each with its children, all sorted by kind, namespace and name.
 func (t *Tracker) Families() []Family {
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	objects := slices.Collect(maps.Values(t.objects))
-	t.mu.Unlock()
 	slices.SortFunc(objects, func(a, b *Object) int {
 		return cmp.Or(strings.Compare(a.GetKind(), b.GetKind()), strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName()))
 	})

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
 	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/dev/rig"
 	"github.com/reeve/reeve/internal/dev/track"
 )
 
@@ -23,11 +26,11 @@ const maxFields = 3
 type Screen struct {
 	results, progress stream
 
-	mu     sync.Mutex
-	live   bool
-	pinned []string // the tree, while live
-	drawn  int      // how many lines of it are on the terminal
-	last   string   // the tree that was last printed, while not live
+	mu      sync.Mutex
+	live    bool
+	pinned  []string // the tree, while live
+	drawn   int      // how many lines of it are on the terminal
+	printed map[types.UID][]string
 }
 
 type stream struct {
@@ -40,6 +43,7 @@ func New(results, progress io.Writer, live bool) *Screen {
 	return &Screen{
 		results:  stream{results, console.StyleFor(results)},
 		progress: stream{progress, console.StyleFor(progress)},
+		printed:  map[types.UID][]string{},
 		live:     live && console.IsTerminal(results) && os.Getenv("TERM") != "dumb",
 	}
 }
@@ -73,25 +77,32 @@ func (s *Screen) Change(change track.Change) {
 	}
 }
 
-// Live reports whether the tree is redrawn in place, and so can be shown at every change.
+// Show redraws the tree. Where it cannot redraw, it prints the resources that
+// have their result and look different from when they were last printed.
+func (s *Screen) Show(resources []rig.Resource) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var lines []string
+	for _, resource := range resources {
+		own := tree(resource, s.results.Style)
+		if uid := resource.Resource.GetUID(); s.live || !resource.Pending && !slices.Equal(own, s.printed[uid]) {
+			lines, s.printed[uid] = append(lines, own...), own
+		}
+	}
+	switch {
+	case !s.live && len(lines) > 0:
+		fmt.Fprint(s.results, strings.Join(lines, "\n")+"\n\n")
+	case s.live && !slices.Equal(lines, s.pinned):
+		s.pinned = lines
+		fmt.Fprint(s.results, s.erase()+s.draw())
+	}
+}
+
+// Live reports whether the tree is redrawn in place.
 func (s *Screen) Live() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.live
-}
-
-// Show redraws the tree. Without a terminal it prints it, unless that would repeat the last one.
-func (s *Screen) Show(resources []Resource) {
-	lines := tree(resources, s.results.Style)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.live {
-		s.pinned = lines
-		fmt.Fprint(s.results, s.erase()+s.draw())
-	} else if text := strings.Join(lines, "\n"); text != s.last {
-		s.last = text
-		fmt.Fprint(s.results, text+"\n\n")
-	}
 }
 
 // Close leaves the whole tree on the terminal, where it scrolls as any text does.

@@ -10,46 +10,34 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/dev/rig"
 	"github.com/reeve/reeve/internal/dev/track"
 )
-
-// Resource is a family and how its last run ended.
-type Resource struct {
-	track.Family
-	// Pending says that a run is due or under way.
-	Pending bool
-	// Failure is empty after a run that succeeded.
-	Failure string
-}
 
 // Name is how an object is called in all output: its kind, namespace and name.
 func Name(object *track.Object) string {
 	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
 }
 
-// tree returns the lines for all resources, each after an empty line.
-func tree(resources []Resource, style console.Style) []string {
-	var lines []string
-	for _, resource := range resources {
-		lines = append(lines, "", style.Bold(printable(Name(resource.Resource)))+"  "+verdict(resource, style))
-		stem := "   "
-		if len(resource.Children) > 0 {
-			stem = style.Dim("│") + "  "
-		}
-		if text := conditions(resource.Resource, style); text != "" {
-			lines = append(lines, stem+text)
-		}
-		for line := range strings.Lines(resource.Failure) {
-			lines = append(lines, stem+style.Red(printable(strings.TrimRight(line, "\n"))))
-		}
-		lines = append(lines, children(resource.Family, style)...)
+// tree returns a resource's lines, after an empty one.
+func tree(resource rig.Resource, style console.Style) []string {
+	lines := []string{"", style.Bold(printable(Name(resource.Resource))) + "  " + verdict(resource, style)}
+	stem := "   "
+	if len(resource.Children) > 0 {
+		stem = style.Dim("│") + "  "
 	}
-	return lines
+	if text := conditions(resource.Resource, style); text != "" {
+		lines = append(lines, stem+text)
+	}
+	for line := range strings.Lines(resource.Failure()) {
+		lines = append(lines, stem+style.Red(printable(strings.TrimRight(line, "\n"))))
+	}
+	return append(lines, children(resource.Family, style)...)
 }
 
-func verdict(resource Resource, style console.Style) string {
+func verdict(resource rig.Resource, style console.Style) string {
 	switch {
-	case resource.Failure != "":
+	case resource.Failure() != "":
 		return style.Red("✗ failed")
 	case resource.Resource.GetDeletionTimestamp() != nil:
 		return style.Cyan("… deleting")

@@ -1,0 +1,90 @@
+package dev
+
+import (
+	"fmt"
+	"path"
+	"sync"
+	"unicode"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"github.com/reeve/reeve/internal/dev/view"
+	"github.com/reeve/reeve/internal/operator"
+)
+
+// runLog reports runs, but not the retry or timer that ends as the last run did.
+type runLog struct {
+	screen *view.Screen
+
+	mu   sync.Mutex
+	last map[types.UID]ending
+}
+
+type ending struct {
+	generation int64
+	failure    string
+}
+
+func newRunLog(screen *view.Screen) *runLog {
+	return &runLog{screen: screen, last: map[types.UID]ending{}}
+}
+
+// forget has each resource's next run reported, whatever its result.
+func (l *runLog) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.last)
+}
+
+func (l *runLog) report(run *operator.Run) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := ending{run.Generation, run.Failure}
+	if last, ok := l.last[run.UID]; ok && last == now && (len(run.Changes) == 0 || run.Failure != "") {
+		return
+	}
+	l.last[run.UID] = now
+	name := run.Kind + " " + path.Join(run.Namespace, run.Name)
+	for _, line := range run.Lines {
+		switch text := fmt.Sprintf("%s: %s: %s", line.Position, line.Task, line.Message); {
+		case line.Status == "warning":
+			l.screen.Note(text)
+		case line.Status != "failed" || run.Failure == "":
+			l.screen.Step(text)
+		}
+	}
+	if run.Failure != "" {
+		l.screen.Fault(name + ": " + run.Failure)
+		return
+	}
+	l.screen.Done(fmt.Sprintf("%s: %d ok, %d changed in %.1f ms", name, run.Recap.OK, run.Recap.Changed, run.Duration.Seconds()*1000))
+}
+
+// operatorLog writes to the cluster's log, and passes the operator's advice to note too.
+func operatorLog(note func(string)) logr.Logger {
+	return logr.New(adviceSink{LogSink: klog.Background().GetSink(), note: note})
+}
+
+type adviceSink struct {
+	logr.LogSink
+	note func(string)
+}
+
+// Info tells advice by its form: a sentence in lower case with no fields.
+// controller-runtime's messages are capitalised, and records of runs have fields.
+func (s adviceSink) Info(level int, message string, fields ...any) {
+	if level == 0 && len(fields) == 0 && message != "" && unicode.IsLower(rune(message[0])) {
+		s.note(message)
+	}
+	s.LogSink.Info(level, message, fields...)
+}
+
+func (s adviceSink) WithValues(fields ...any) logr.LogSink {
+	return adviceSink{s.LogSink.WithValues(fields...), s.note}
+}
+
+func (s adviceSink) WithName(name string) logr.LogSink {
+	return adviceSink{s.LogSink.WithName(name), s.note}
+}
