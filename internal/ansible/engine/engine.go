@@ -3,6 +3,7 @@ package engine
 
 import (
 	"github.com/reeve/reeve/internal/ansible/engine/core"
+	"github.com/reeve/reeve/internal/ansible/kustomize"
 	"github.com/reeve/reeve/internal/ansible/module/k8s"
 	"github.com/reeve/reeve/internal/ansible/play"
 )
@@ -11,6 +12,7 @@ import (
 func New(settings play.Settings, more ...play.Plugins) *play.Engine {
 	native := []play.Plugins{
 		core.Plugins(),
+		kustomize.Plugins(),
 		{Modules: k8s.Modules(), Lookups: k8s.Lookups()},
 	}
 	return play.NewEngine(settings, append(native, more...)...)

@@ -8,15 +8,11 @@ import (
 	"github.com/reeve/reeve/internal/patch"
 )
 
-// Filter returns apply_values, which applies values mappings to a list of objects.
+// applyValues applies values mappings to a list of objects.
 //
 // The values may come from a custom resource, whose author must not be able to
 // turn the operator's objects into others. So unless rename is true they may
 // not change an apiVersion, kind, name or namespace.
-func Filter() *jinja.Func {
-	return &jinja.Func{Name: "reeve.core.apply_values", Params: "values, *more, rename=False", Run: applyValues}
-}
-
 func applyValues(c *jinja.Call) (value.Value, error) {
 	items, ok := value.Items(c.Input)
 	if !ok {

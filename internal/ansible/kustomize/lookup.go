@@ -7,18 +7,24 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/fetch"
 	"github.com/reeve/reeve/internal/patch"
 )
 
-// Lookup returns the text that `kustomize build` prints. Its binary_path and
-// opt_dirs have no effect, since no program runs.
-func Lookup() *module.Lookup {
-	return &module.Lookup{Name: "kubernetes.core.kustomize", Aliases: []string{"community.kubernetes.kustomize"}, Run: build}
+// Plugins returns the lookup and the filter.
+func Plugins() play.Plugins {
+	return play.Plugins{
+		Lookups:   []*module.Lookup{{Name: "kubernetes.core.kustomize", Aliases: []string{"community.kubernetes.kustomize"}, Run: build}},
+		Libraries: []jinja.Library{{Filters: []*jinja.Func{{Name: "reeve.core.apply_values", Params: "values, *more, rename=False", Run: applyValues}}}},
+	}
 }
 
+// build returns the text that `kustomize build` prints. The options binary_path
+// and opt_dirs have no effect, since no program runs.
 func build(ctx context.Context, call *module.LookupCall) ([]value.Value, error) {
 	given, ok := call.Options.Get("dir")
 	if !ok {
