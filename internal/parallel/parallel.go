@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// lookahead is how many items for each core may be under way or wait their turn.
-const lookahead = 8
+// lookahead is how many items may wait their turn, besides two for each core.
+const lookahead = 12
 
 // Map yields work(item) for each item, in order. It runs only a bounded way
 // ahead of its consumer, so memory does not grow with the stream. When the
@@ -16,7 +16,7 @@ const lookahead = 8
 func Map[In, Out any](items iter.Seq[In], work func(In) Out) iter.Seq[Out] {
 	return func(yield func(Out) bool) {
 		cores := runtime.GOMAXPROCS(0)
-		jobs := make(chan func(), lookahead*cores)
+		jobs := make(chan func(), lookahead+2*cores)
 		stopped := make(chan struct{})
 		var workers sync.WaitGroup
 		for range cores {

@@ -20,7 +20,7 @@ func TestMapKeepsOrderAndStopsAnEndlessStream(t *testing.T) {
 			break
 		}
 	}
-	if ahead := taken - next; ahead > lookahead*runtime.GOMAXPROCS(0) {
+	if ahead := taken - next; ahead > lookahead+2*runtime.GOMAXPROCS(0) {
 		t.Errorf("ran %d items ahead", ahead)
 	}
 }

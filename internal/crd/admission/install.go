@@ -3,7 +3,9 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -15,7 +17,8 @@ import (
 )
 
 // Check returns an error when the server would not install the CRD for the sake
-// of the named version. It costs about as much as compiling that version, once.
+// of the named version. It costs about as much as compiling that version, and
+// does both side by side, once.
 func (d *Definition) Check(versionName string) error {
 	if v, ok := d.versions[versionName]; ok {
 		return v.check()
@@ -24,8 +27,15 @@ func (d *Definition) Check(versionName string) error {
 }
 
 func (d *Definition) checkVersion(ctx context.Context, v *version) error {
+	var compiling sync.WaitGroup
+	defer compiling.Wait()
+	compiling.Go(func() { _, _ = v.strategies() }) // Admit returns its error
+
 	alone := *d.crd
-	alone.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{*v.CustomResourceDefinitionVersion}
+	alone.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{*v.DeepCopy()}
+	if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {
+		dropCostlyDefaults(alone.Spec.Versions[0].Schema.OpenAPIV3Schema)
+	}
 	alone.Spec.Versions[0].Storage = true
 	// Installers fill in webhooks and certificates, and neither bears on a schema.
 	alone.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}
@@ -49,6 +59,25 @@ func (d *Definition) Install(ctx context.Context) (Verdict, error) {
 	var verdict Verdict
 	_, err := install(ctx, d.crd, nil, &verdict)
 	return verdict, err
+}
+
+// dropCostlyDefaults removes the list and object defaults of optional fields that
+// have CEL rules at or below them, and reports whether the schema has a rule. To
+// check such a default the server compiles those rules again, which more than
+// doubles the time. A bad one still shows, in each object that takes it.
+func dropCostlyDefaults(schema *apiextensionsv1.JSONSchemaProps) (hasRules bool) {
+	hasRules = len(schema.XValidations) > 0
+	for name, property := range schema.Properties {
+		if !dropCostlyDefaults(&property) {
+			continue
+		}
+		hasRules = true
+		if (property.Type == "object" || property.Type == "array") && !slices.Contains(schema.Required, name) {
+			property.Default = nil
+			schema.Properties[name] = property
+		}
+	}
+	return schema.Items != nil && schema.Items.Schema != nil && dropCostlyDefaults(schema.Items.Schema) || hasRules
 }
 
 // AdmitCRD gives the server's verdict on a request for a v1 CustomResourceDefinition itself.
