@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,9 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/embedded"
@@ -124,6 +127,8 @@ type dryRun struct {
 	object    *unstructured.Unstructured
 	namespace string
 	resource  dynamic.ResourceInterface
+	// rangeAdded says that a range was created for the Service's cluster IP.
+	rangeAdded bool
 }
 
 // forSending copies an object without what ties it to the cluster it was saved from.
@@ -141,7 +146,7 @@ const leniency = metav1.FieldValidationWarn
 
 func (w *dryRun) create(ctx context.Context) (admission.Verdict, error) {
 	listening, warnings := collectWarnings(ctx)
-	stored, err := w.resource.Create(listening, w.object, metav1.CreateOptions{DryRun: onlyPretend, FieldValidation: leniency})
+	stored, err := w.send(listening, w.object, metav1.CreateOptions{DryRun: onlyPretend, FieldValidation: leniency})
 	if apierrors.IsAlreadyExists(err) {
 		// The server looks for the name last, and its own objects are no concern of the user's.
 		err = nil
@@ -150,6 +155,17 @@ func (w *dryRun) create(ctx context.Context) (admission.Verdict, error) {
 		}
 	}
 	return w.verdict(stored, *warnings, err)
+}
+
+// send creates an object. The server learns of a new address range by a watch,
+// and gives no sign when it has, so a Service may have to ask again.
+func (w *dryRun) send(ctx context.Context, object *unstructured.Unstructured, options metav1.CreateOptions) (stored *unstructured.Unstructured, err error) {
+	tooEarly := func(err error) bool { return w.rangeAdded && strings.Contains(err.Error(), "failed to allocate IP") }
+	err = retry.OnError(wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 9}, tooEarly, func() error {
+		stored, err = w.resource.Create(ctx, object, options)
+		return err
+	})
+	return stored, err
 }
 
 func (w *dryRun) update(ctx context.Context) (verdict admission.Verdict, err error) {
@@ -184,7 +200,7 @@ func (w *dryRun) replace(ctx context.Context) (*unstructured.Unstructured, error
 func (w *dryRun) storeOld(ctx context.Context) (created bool, err error) {
 	old := forSending(w.Old)
 	old.SetFinalizers(nil)
-	live, err := w.resource.Create(ctx, old, metav1.CreateOptions{})
+	live, err := w.send(ctx, old, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return false, nil
 	}

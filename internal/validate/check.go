@@ -83,5 +83,6 @@ func (r *Run) noSchema(kind schema.GroupVersionKind) admission.Verdict {
 		hint = builtinHint(kind.GroupKind())
 	}
 	return admission.Rejection("kind", reasonNoSchema, fmt.Sprintf(
-		"no schema for kind %s in %s: give its CRD with --crd, or pass --ignore-missing-schemas%s", kind.Kind, kind.GroupVersion(), hint))
+		"no schema for kind %s in %s: give its CRD with --crd, or pass --ignore-missing-schemas%s",
+		kind.Kind, kind.GroupVersion(), hint))
 }
