@@ -2,9 +2,12 @@
 // can be tested without linking it.
 package core
 
-import "github.com/reeve/reeve/internal/ansible/play"
+import (
+	"github.com/reeve/reeve/internal/ansible/module/builtin"
+	"github.com/reeve/reeve/internal/ansible/play"
+)
 
 // Plugins returns Ansible's own modules, lookups, filters and tests.
 func Plugins() play.Plugins {
-	return play.Plugins{}
+	return play.Plugins{Modules: builtin.Modules()}
 }

@@ -7,46 +7,48 @@ import (
 
 // Split cuts a command line into words as Python's shlex.split does: quotes
 // and backslashes count, and nothing else that a shell would see.
-func Split(line string) ([]string, error) {
-	var (
-		words  []string
-		word   strings.Builder
-		inWord bool
-		quote  byte
-	)
+func Split(line string) (words []string, err error) {
+	for line = strings.TrimLeft(line, blanks); line != ""; {
+		var word string
+		if word, line, err = Cut(line); err != nil {
+			return nil, err
+		}
+		words = append(words, word)
+	}
+	return words, nil
+}
+
+const blanks = " \t\r\n"
+
+// Cut returns the first word of a command line, and the rest as it is written.
+func Cut(line string) (first, rest string, err error) {
+	line = strings.TrimLeft(line, blanks)
+	var word strings.Builder
+	var quote byte
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case c == '\\' && quote != '\'':
 			if i++; i == len(line) {
-				return nil, errors.New("the command ends in a backslash")
+				return "", "", errors.New("the command ends in a backslash")
 			}
 			if quote == '"' && line[i] != '"' && line[i] != '\\' {
 				word.WriteByte('\\')
 			}
 			word.WriteByte(line[i])
-			inWord = true
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):
-			quote, inWord = c, true
-		case quote == 0 && strings.IndexByte(" \t\r\n", c) >= 0:
-			if inWord {
-				words = append(words, word.String())
-				word.Reset()
-			}
-			inWord = false
+			quote = c
+		case quote == 0 && strings.IndexByte(blanks, c) >= 0:
+			return word.String(), strings.TrimLeft(line[i:], blanks), nil
 		default:
 			word.WriteByte(c)
-			inWord = true
 		}
 	}
 	if quote != 0 {
-		return nil, errors.New("the command has no closing quotation")
+		return "", "", errors.New("the command has no closing quotation")
 	}
-	if inWord {
-		words = append(words, word.String())
-	}
-	return words, nil
+	return word.String(), "", nil
 }
 
 // Quote returns text as one word of a shell line.

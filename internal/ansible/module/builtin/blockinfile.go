@@ -1,0 +1,62 @@
+package builtin
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func blockModule() *module.Module {
+	return define("blockinfile", checks, (*task).blockInFile, editParams, insertParams, []module.Param{
+		{Name: "block", Aliases: []string{"content"}, Type: module.Str},
+		{Name: "marker", Type: module.Str, Default: "# {mark} ANSIBLE MANAGED BLOCK"},
+		{Name: "marker_begin", Type: module.Str, Default: "BEGIN"},
+		{Name: "marker_end", Type: module.Str, Default: "END"},
+		{Name: "append_newline", Type: module.Bool},
+		{Name: "prepend_newline", Type: module.Bool},
+	})
+}
+
+func (t *task) blockInFile(ctx context.Context) (*value.Dict, error) {
+	if err := t.Args.Exclusive([2]string{"insertbefore", "insertafter"}); err != nil {
+		return nil, err
+	}
+	return t.edit(ctx, "backup_file", &value.Dict{}, t.putBlock)
+}
+
+func (t *task) marker(name string) string {
+	return strings.ReplaceAll(t.Args.Str("marker"), "{mark}", t.Args.Str(name)) + "\n"
+}
+
+func (t *task) putBlock(content string, result *value.Dict) (edited string, err error) {
+	begin, end := t.marker("marker_begin"), t.marker("marker_end")
+	lines := slices.Collect(strings.Lines(content))
+	first, _ := findLine(lines, func(line string) (bool, error) { return line == begin, nil }, false)
+	last, _ := findLine(lines, func(line string) (bool, error) { return line == end, nil }, false)
+	at := min(first, last)
+	if at >= 0 {
+		lines = slices.Delete(lines, at, max(first, last)+1)
+	} else if at, err = t.insertionPoint(lines); err != nil {
+		return "", err
+	}
+	edited, msg := strings.Join(lines, ""), "Block removed"
+	if block := t.Args.Str("block"); block != "" && t.Args.Str("state") != "absent" {
+		block = begin + ended(block) + end
+		if t.Args.Bool("prepend_newline") && at > 0 && lines[at-1] != "\n" {
+			block = "\n" + block
+		}
+		if t.Args.Bool("append_newline") && at < len(lines) && lines[at] != "\n" {
+			block += "\n"
+		}
+		if edited, msg = spliced(lines, at, block), "Block inserted"; !exists(t.path("path")) {
+			msg = "File created"
+		}
+	}
+	if edited != content {
+		result.Set("msg", msg)
+	}
+	return edited, nil
+}

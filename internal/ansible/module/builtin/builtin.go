@@ -1,0 +1,138 @@
+// Package builtin holds the modules of ansible.builtin that act on files,
+// processes and the network. Those that steer a run are in package play.
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// Modules returns every module of the package.
+func Modules() []*module.Module {
+	return []*module.Module{
+		fileModule(), copyModule(), templateModule(), tempfileModule(), statModule(), slurpModule(), findModule(),
+		replaceModule(), lineModule(), blockModule(),
+		commandModule(), shellModule(), scriptModule(),
+		pauseModule(), waitModule(), uriModule(), downloadModule(), pingModule(),
+	}
+}
+
+// task is one call of a module.
+type task struct {
+	*module.Call
+	// base is the working directory and a slash, once a relative path has needed it.
+	base string
+}
+
+// traits are a module's answers to [module.Module]'s CheckMode and Outside.
+type traits int
+
+const (
+	checks traits = 1 << iota
+	outside
+)
+
+func define(name string, is traits, run func(*task, context.Context) (*value.Dict, error), params ...[]module.Param) *module.Module {
+	return &module.Module{
+		Name: "ansible.builtin." + name, Params: slices.Concat(params...), CheckMode: is&checks != 0, Outside: is&outside != 0,
+		Run: func(ctx context.Context, call *module.Call) (*value.Dict, error) {
+			t := &task{Call: call}
+			if err := t.refuseUnsupported(); err != nil {
+				return nil, err
+			}
+			return run(t, ctx)
+		},
+	}
+}
+
+// refuseUnsupported fails by name for arguments that Ansible has and that we cannot honour.
+func (t *task) refuseUnsupported() error {
+	for _, name := range []string{"seuser", "serole", "setype", "selevel", "attributes", "ciphers", "use_gssapi"} {
+		if value.Truthy(t.Args.Value(name)) {
+			return fmt.Errorf("the argument %s is not supported", name)
+		}
+	}
+	return nil
+}
+
+// workDir is where Ansible runs a module on localhost: the playbook's
+// directory. An operator's is a scratch directory, which is made at first use.
+func (t *task) workDir() string {
+	v, _ := t.Task.Var("playbook_dir")
+	if dir, ok := value.AsString(v); ok && os.MkdirAll(dir, fs.ModePerm) == nil {
+		return dir
+	}
+	return "."
+}
+
+// path returns a path argument as this process can use it, or "".
+func (t *task) path(name string) string { return t.resolve(t.Args.Str(name)) }
+
+// resolve keeps a final slash, which means something to several modules.
+func (t *task) resolve(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	if t.base == "" {
+		t.base = t.workDir() + "/"
+	}
+	return t.base + path
+}
+
+// shown undoes [task.resolve], for results and messages.
+func (t *task) shown(path string) string { return strings.TrimPrefix(path, t.base) }
+
+// failf is fmt.Errorf for messages that read as Ansible's do, since roles match on those.
+func failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// realPath follows symbolic links as far as they lead, also to what does not exist yet.
+func realPath(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		path = besideLink(path, target)
+	}
+	return path
+}
+
+// besideLink returns where a link with a target points.
+func besideLink(link, target string) string {
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(filepath.Dir(link), target)
+}
+
+func pingModule() *module.Module {
+	return define("ping", checks, func(t *task, _ context.Context) (*value.Dict, error) {
+		if t.Args.Str("data") == "crash" {
+			return nil, errors.New("boom")
+		}
+		return value.DictOf("ping", t.Args.Value("data")), nil
+	}, []module.Param{{Name: "data", Type: module.Str, Default: "pong"}})
+}

@@ -1,0 +1,199 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/module/process"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+var (
+	runParams = []module.Param{
+		{Name: "cmd", Aliases: []string{"_raw_params"}, Type: module.Str},
+		{Name: "chdir", Type: module.Path},
+		{Name: "executable", Type: module.Str},
+		{Name: "creates", Type: module.Path},
+		{Name: "removes", Type: module.Path},
+	}
+	streamParams = []module.Param{
+		{Name: "stdin", Type: module.Str},
+		{Name: "stdin_add_newline", Type: module.Bool, Default: true},
+		{Name: "strip_empty_ends", Type: module.Bool, Default: true},
+	}
+	errNoCommand = errors.New("no command given")
+)
+
+func commandModule() *module.Module {
+	m := define("command", checks|outside, (*task).command, runParams, streamParams, []module.Param{
+		{Name: "argv", Type: module.List},
+		{Name: "expand_argument_vars", Type: module.Bool, Default: true},
+	})
+	m.FreeForm = "cmd"
+	return m
+}
+
+func shellModule() *module.Module {
+	m := define("shell", checks|outside, (*task).shell, runParams, streamParams)
+	m.FreeForm = "cmd"
+	return m
+}
+
+func (t *task) shell(ctx context.Context) (*value.Dict, error) {
+	line := t.Args.Str("cmd")
+	if strings.TrimSpace(line) == "" {
+		return notRun(nil, 256), errNoCommand
+	}
+	return t.execute(ctx, line, []string{cmp.Or(t.Args.Str("executable"), "/bin/sh"), "-c", line})
+}
+
+func (t *task) command(ctx context.Context) (*value.Dict, error) {
+	argv, err := process.Split(t.Args.Str("cmd"))
+	if err != nil {
+		return nil, err
+	}
+	if len(argv) > 0 && len(t.Args.List("argv")) > 0 {
+		return notRun(nil, 256), errors.New("only command or argv can be given, not both")
+	}
+	for _, word := range t.Args.List("argv") {
+		argv = append(argv, value.Str(word))
+	}
+	if len(argv) == 0 {
+		return notRun(nil, 256), errNoCommand
+	}
+	if t.Args.Has("executable") {
+		t.Task.Warn("the command module does not use executable: use the shell module")
+	}
+	shown := value.Strings(argv)
+	if t.Args.Bool("expand_argument_vars") {
+		if err := t.expand(ctx, argv); err != nil {
+			return nil, err
+		}
+	}
+	return t.execute(ctx, shown, argv)
+}
+
+var variableReference = regexp.MustCompile(`^~(?:/|$)|\$(?:\w+|\{[^}]*\})`)
+
+// expand fills in a leading ~, and the $VARIABLES that the child will have.
+func (t *task) expand(ctx context.Context, argv []string) error {
+	environment, err := process.Environ(ctx, t.Environment)
+	for i, word := range argv {
+		argv[i] = variableReference.ReplaceAllStringFunc(word, func(reference string) string {
+			name, rest := strings.Trim(reference, "${}"), ""
+			if reference[0] == '~' {
+				name, rest = "HOME", reference[1:]
+			}
+			if text, ok := process.Getenv(environment, name); ok {
+				return text + rest
+			}
+			return reference
+		})
+	}
+	return err
+}
+
+// notRun is the result of a command that was not started.
+func notRun(cmd value.Value, code int) *value.Dict {
+	return extend(process.Result{Code: code}.Dict(), "changed", false, "cmd", cmd, "start", nil, "end", nil, "delta", nil, "msg", "")
+}
+
+// execute runs argv, which the result shows as cmd.
+func (t *task) execute(ctx context.Context, cmd value.Value, argv []string) (*value.Dict, error) {
+	dir, err := t.commandDir()
+	if err != nil {
+		return extend(notRun(cmd, 0), "rc", nil), err
+	}
+	if path, state := t.alreadyDone(dir); path != "" {
+		verb, stdout := "Did", fmt.Sprintf("skipped, since %s %s", path, state)
+		if t.Check {
+			verb = "Would"
+		}
+		return extend(notRun(cmd, 0), "stdout", stdout, "stdout_lines", process.Lines(stdout),
+			"msg", fmt.Sprintf("%s not run command since '%s' %s", verb, path, state)), nil
+	}
+	if t.Check {
+		return t.wouldRun(extend(notRun(cmd, 0), "msg", "Command would have run if not in check mode")), nil
+	}
+	start := time.Now()
+	outcome, err := process.Run(ctx, process.Command{Argv: argv, Dir: dir, Environment: t.Environment, Stdin: t.stdin()})
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		reason := errno.Error()
+		return notRun(cmd, int(errno)), failf("[Errno %d] %s: %q", int(errno), strings.ToUpper(reason[:1])+reason[1:], argv[0])
+	} else if err != nil {
+		return nil, err
+	}
+	end := time.Now()
+	if t.Args.Bool("strip_empty_ends") {
+		outcome.Stdout, outcome.Stderr = strings.TrimRight(outcome.Stdout, "\r\n"), strings.TrimRight(outcome.Stderr, "\r\n")
+	}
+	result := extend(outcome.Dict(), "cmd", cmd, "start", start.Format(pythonTime), "end", end.Format(pythonTime), "delta", pythonDelta(end.Sub(start)))
+	if outcome.Code == 0 {
+		result.Set("msg", "")
+	}
+	return result, outcome.Err()
+}
+
+const pythonTime = "2006-01-02 15:04:05.000000"
+
+func pythonDelta(d time.Duration) string {
+	return fmt.Sprintf("%d:%02d:%09.6f", d/time.Hour, d/time.Minute%60, (d % time.Minute).Truncate(time.Microsecond).Seconds())
+}
+
+func (t *task) stdin() io.Reader {
+	input := t.Args.Str("stdin")
+	if input == "" {
+		return nil
+	}
+	if t.Args.Bool("stdin_add_newline") {
+		input += "\n"
+	}
+	return strings.NewReader(input)
+}
+
+func (t *task) commandDir() (string, error) {
+	dir := t.path("chdir")
+	if dir == "" {
+		return t.workDir(), nil
+	}
+	if _, err := os.Stat(dir + "/."); err != nil {
+		return "", failf("Unable to change directory before execution: %s: %w", t.shown(dir), errors.Unwrap(err))
+	}
+	return dir, nil
+}
+
+// alreadyDone returns creates or removes, if that says the command is not needed.
+func (t *task) alreadyDone(dir string) (pattern, state string) {
+	found := func(pattern string) bool {
+		if !filepath.IsAbs(pattern) {
+			pattern = filepath.Join(dir, pattern)
+		}
+		paths, _ := filepath.Glob(goGlob(pattern))
+		return len(paths) > 0
+	}
+	if pattern := t.Args.Str("creates"); pattern != "" && found(pattern) {
+		return pattern, "exists"
+	}
+	if pattern := t.Args.Str("removes"); pattern != "" && !found(pattern) {
+		return pattern, "does not exist"
+	}
+	return "", ""
+}
+
+// wouldRun completes a result in check mode, which can tell a change only by creates or removes.
+func (t *task) wouldRun(result *value.Dict) *value.Dict {
+	if t.Args.Has("creates") || t.Args.Has("removes") {
+		return extend(result, "changed", true)
+	}
+	return extend(result, "skipped", true)
+}

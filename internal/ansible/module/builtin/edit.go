@@ -1,0 +1,143 @@
+package builtin
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+var (
+	editParams = append([]module.Param{
+		{Name: "path", Aliases: []string{"dest", "destfile", "name"}, Type: module.Path, Required: true},
+	}, writeParams...)
+	insertParams = []module.Param{
+		{Name: "state", Type: module.Str, Choices: []string{"absent", "present"}},
+		{Name: "insertafter", Type: module.Str},
+		{Name: "insertbefore", Type: module.Str},
+		{Name: "create", Type: module.Bool},
+	}
+)
+
+// editor returns a file's new content. It puts a msg, and whatever else it has to tell, in result.
+type editor func(content string, result *value.Dict) (string, error)
+
+// edit rewrites the file at path if the editor changes it, and sets its attributes.
+// The name of a backup goes under backupKey.
+func (t *task) edit(ctx context.Context, backupKey string, result *value.Dict, change editor) (*value.Dict, error) {
+	path := realPath(t.path("path"))
+	present := exists(path)
+	switch {
+	case isDir(path):
+		return value.DictOf("rc", int64(256)), failf("Path %s is a directory !", t.Args.Str("path"))
+	case !present && t.Args.Str("state") == "absent":
+		return value.DictOf("changed", false, "msg", "file not present"), nil
+	case !present && !t.Args.Bool("create"):
+		return value.DictOf("rc", int64(257)), failf("Path %s does not exist !", t.Args.Str("path"))
+	}
+	before, err := readFile(path)
+	if err != nil && present {
+		return nil, err
+	}
+	result.Set("msg", "")
+	after, err := change(before, result)
+	if err != nil {
+		return nil, err
+	}
+	if result.Set("changed", after != before); t.Diff && after != before {
+		result.Set("diff", contentDiff(t.Args.Str("path"), before, after))
+	}
+	if after != before && !t.Check {
+		if err := os.MkdirAll(filepath.Dir(path), fs.ModePerm); err != nil {
+			return nil, err
+		}
+		backup, err := t.replaceFile(ctx, path, strings.NewReader(after), t.Args.Value("mode"))
+		if err != nil {
+			return nil, err
+		}
+		if backup != "" {
+			result.Set(backupKey, backup)
+		}
+	}
+	return result, t.editAttributes(path, result)
+}
+
+func (t *task) editAttributes(path string, result *value.Dict) error {
+	var made changes
+	if !exists(path) {
+		return nil
+	}
+	if err := t.setAttributes(path, t.Args.Value("mode"), &made); err != nil || !made.any() {
+		return err
+	}
+	msg := "ownership, perms or SE linux context changed"
+	if result.Dig("changed") == true {
+		msg = value.Str(result.Dig("msg")) + " and " + msg
+	}
+	extend(result, "changed", true, "msg", msg)
+	return nil
+}
+
+// lineTest tells whether a line, with its end, is the one sought.
+type lineTest func(line string) (bool, error)
+
+// matching finds a pattern anywhere in a line.
+func matching(pattern string) (lineTest, error) {
+	compiled, err := pyre.Compile(pattern, 0)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Matches, nil
+}
+
+// findLine returns the index of the last line that passes, or of the first, or -1.
+func findLine(lines []string, test lineTest, first bool) (int, error) {
+	for n := range lines {
+		if !first {
+			n = len(lines) - 1 - n
+		}
+		if ok, err := test(lines[n]); ok || err != nil {
+			return n, err
+		}
+	}
+	return -1, nil
+}
+
+// insertionPoint returns the index that insertafter or insertbefore gives to new lines.
+func (t *task) insertionPoint(lines []string) (int, error) {
+	pattern, offset := t.Args.Str("insertafter"), 1
+	if t.Args.Has("insertbefore") {
+		pattern, offset = t.Args.Str("insertbefore"), 0
+	}
+	switch pattern {
+	case "BOF":
+		return 0, nil
+	case "", "EOF":
+		return len(lines), nil
+	}
+	test, err := matching(pattern)
+	if err != nil {
+		return 0, err
+	}
+	at, err := findLine(lines, test, t.Args.Bool("firstmatch"))
+	if at < 0 {
+		return len(lines), err
+	}
+	return at + offset, err
+}
+
+// spliced joins lines with text put in at an index, ending the line before it if need be.
+func spliced(lines []string, at int, text string) string {
+	head := strings.Join(lines[:at], "")
+	if head != "" {
+		head = ended(head)
+	}
+	return head + text + strings.Join(lines[at:], "")
+}
+
+func ended(line string) string { return strings.TrimSuffix(line, "\n") + "\n" }

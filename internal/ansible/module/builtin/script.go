@@ -1,0 +1,68 @@
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/module/process"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func scriptModule() *module.Module {
+	m := define("script", checks|outside, (*task).script, runParams, []module.Param{{Name: "decrypt", Type: module.Bool}})
+	m.FreeForm = "cmd"
+	return m
+}
+
+func (t *task) script(ctx context.Context) (*value.Dict, error) {
+	name, arguments, err := process.Cut(t.Args.Str("cmd"))
+	if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		return nil, errNoCommand
+	}
+	if path, state := t.alreadyDone(t.workDir()); path != "" {
+		option := map[string]string{"exists": "creates", "does not exist": "removes"}[state]
+		return value.DictOf("skipped", true, "msg", fmt.Sprintf("%s %s, matching %s option", path, state, option)), nil
+	}
+	dir, err := t.commandDir()
+	if err != nil {
+		return nil, err
+	}
+	source, err := t.Task.FindFile("files", module.ExpandPath(name))
+	if err != nil {
+		return nil, err
+	}
+	if t.Check {
+		return t.wouldRun(&value.Dict{}), nil
+	}
+	scratch, err := os.MkdirTemp("", "ansible-script")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	program := filepath.Join(scratch, filepath.Base(source))
+	if err := copyProgram(source, program); err != nil {
+		return nil, err
+	}
+	line := strings.TrimSpace(t.Args.Str("executable") + " " + process.Quote(program) + " " + arguments)
+	outcome, err := process.Run(ctx, process.Command{Argv: process.Shell(line), Dir: dir, Environment: t.Environment})
+	if err != nil {
+		return nil, err
+	}
+	return outcome.Dict(), outcome.Err()
+}
+
+// copyProgram makes an executable copy, since a role's file need not be one.
+// A child forked meanwhile would inherit the open file and leave it "text file busy".
+func copyProgram(source, program string) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return copyContent(source, program, 0o700)
+}
