@@ -151,10 +151,11 @@ func (f field) keepValue(start int, frugal bool) Rule {
 func (f field) keepItems(start, index int) Rule {
 	anchor, collection := f.anchor(start, index), f.nodeAt(index)
 	now, old := f.pair(anchor, index)
-	var claim string
+	claim, empty := "", "size("+old.value+") == 0"
 	switch {
 	case collection.Type != "array" && f.steps[index].node.Nullable:
 		claim = fmt.Sprintf("%[2]s.all(k, dyn(%[2]s[k]) == null || k in %[1]s && dyn(%[1]s[k]) != null)", now.value, old.value)
+		empty = fmt.Sprintf("%[1]s.all(k, dyn(%[1]s[k]) == null)", old.value)
 	case collection.Type != "array":
 		claim = fmt.Sprintf("%s.all(k, k in %s)", old.value, now.value)
 	case !hasEscapedKey(collection):
@@ -169,13 +170,13 @@ func (f field) keepItems(start, index int) Rule {
 		claim = fmt.Sprintf("%s.all(o, %s.exists(n, %s))", old.value, now.value, strings.Join(same, " && "))
 	}
 	if len(now.tests) > 0 {
-		claim = unlessAbsent(fmt.Sprintf("(%s ? %s : size(%s) == 0)", now.exists(), claim, old.value), old)
+		claim = unlessAbsent(fmt.Sprintf("(%s ? %s : %s)", now.exists(), claim, empty), old)
 	}
 	return Rule{f.nodeAt(anchor), claim, fmt.Sprintf("%s is immutable: nothing can be removed from %s", f, pathOf(f.steps[:index]))}
 }
 
 // hasEscapedKey reports whether a map list has a key that CEL must escape. The
-// server's + and == on lists look such a key up under the wrong name.
+// server's == on lists looks such a key up under the wrong name, so + is not trusted with one either.
 func hasEscapedKey(list *definition.Node) bool {
 	return slices.ContainsFunc(list.XListMapKeys, func(key string) bool {
 		escaped, _ := apiservercel.Escape(key)

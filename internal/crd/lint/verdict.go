@@ -100,11 +100,15 @@ func (l *linter) cause(cause admission.Cause) definition.Finding {
 	if strings.HasPrefix(message, "Invalid value: {") || strings.HasPrefix(message, "Invalid value: [{") {
 		message = cause.Detail
 	}
+	message = strings.Replace(message, ":  in body ", ": ", 1) // a default has no path of its own to put here
 	subject := path
 	if node != nil {
 		subject = strings.TrimSuffix(node.Label()+": "+keyword, ": ")
 	}
 	code, mend := l.classify(path, node, keyword, cause)
+	if code == "no-schema" {
+		message += ": every version needs a schema"
+	}
 	l.add(finding.Error, code, node, l.source.LineOf(path), subject+": "+strings.ReplaceAll(message, "\n", "\n    "), mend)
 	return l.findings[len(l.findings)-1]
 }
@@ -146,7 +150,7 @@ func (l *linter) classify(path string, node *definition.Node, keyword string, ca
 	switch {
 	case path == "metadata.name" && (says("spec.names.plural") || l.crd.Name == ""):
 		return "name-mismatch", fmt.Sprintf("name it %s.%s", l.crd.Spec.Names.Plural, l.crd.Spec.Group)
-	case says("schemas are required"):
+	case node == nil && strings.HasSuffix(path, ".openAPIV3Schema"):
 		return "no-schema", "describe the fields under schema.openAPIV3Schema, or let `reeve crd upgrade` add an open schema"
 	case node == nil:
 	case rule != nil && says("cost"):
