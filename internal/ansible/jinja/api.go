@@ -39,6 +39,8 @@ type Func struct {
 	Run func(c *Call) (value.Value, error)
 
 	signature lazySignature
+	// builtin marks Jinja's own functions, and cheap those whose cost does not follow the size of their input.
+	builtin, cheap bool
 }
 
 // Library is a set of functions for an [Environment].
@@ -156,8 +158,8 @@ func Method(receiver value.Value, fn *Func) value.Value { return &method{receive
 
 // Host is what a rendering can ask of its caller.
 type Host interface {
-	// Variable returns a variable that the template did not set itself. It is
-	// asked once for each name in a rendering, when the name is first read.
+	// Variable returns a variable that the template did not set itself. A
+	// template asks once for each name, when it first reads it.
 	Variable(name string) (v value.Value, found bool, err error)
 	// Template returns the file that an include, import or extends names.
 	// If there is none, the error wraps [io/fs.ErrNotExist].
@@ -177,10 +179,12 @@ type Render struct {
 	// Capture, if set, gives the value of a macro call or a set block from its
 	// output. Otherwise that value is the text.
 	Capture func(Output) value.Value
-	// Steps, if set, counts the work done, so that renderings which start one
-	// another share one [MaxSteps].
-	Steps *int
+	// Budget, if set, is shared by renderings that start one another.
+	Budget *Budget
 }
+
+// Budget counts towards [MaxSteps] and [MaxCalls]. The zero value has spent nothing.
+type Budget struct{ steps, calls int }
 
 // Output is what a template printed.
 type Output struct {

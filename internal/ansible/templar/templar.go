@@ -45,7 +45,7 @@ type Templar struct {
 	// renderings has one entry for each level of nesting; the first depth are under way.
 	renderings []*rendering
 	depth      int
-	steps      int
+	budget     jinja.Budget
 	scanned    map[value.Value]traits
 }
 
@@ -159,7 +159,7 @@ func (t *Templar) render(s *script, mode conversion, include func(string) (*File
 		return nil, 0, &value.LimitError{What: "the nesting of templates, variables and lookups", Limit: MaxNesting}
 	}
 	if t.depth == 0 {
-		t.steps = 0
+		t.budget = jinja.Budget{}
 	}
 	if t.depth == len(t.renderings) {
 		t.renderings = append(t.renderings, &rendering{})
@@ -170,7 +170,7 @@ func (t *Templar) render(s *script, mode conversion, include func(string) (*File
 	defer func() { t.depth-- }()
 	convert := mode.converter()
 	output, err := s.template.Render(jinja.Render{
-		Context: t.Context, Host: r, State: t.host, Native: mode == toNative, Capture: convert, Steps: &t.steps,
+		Context: t.Context, Host: r, State: t.host, Native: mode == toNative, Capture: convert, Budget: &t.budget,
 	})
 	if err != nil || s.condition {
 		return output.Value, 0, err

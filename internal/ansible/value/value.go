@@ -117,6 +117,8 @@ func DeepCopy(v Value) Value {
 		return &List{Items: copyItems(v.Items)}
 	case Tuple:
 		return Tuple(copyItems(v))
+	case *Set:
+		return v.Union(&Set{})
 	case *Dict:
 		copied := v.Clone()
 		for i := range copied.entries {

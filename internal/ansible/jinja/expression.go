@@ -1,0 +1,351 @@
+package jinja
+
+import (
+	"fmt"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func (c *compiler) expression(n node) eval {
+	if c.depth++; c.depth > MaxSyntaxDepth {
+		n.place().raise(errSyntaxDepth)
+	}
+	defer func() { c.depth-- }()
+	switch n := n.(type) {
+	case *constantNode:
+		v := n.value
+		return func(*frame) value.Value { return v }
+	case *nameNode:
+		return c.name(n)
+	case *sequenceNode, *dictNode:
+		return c.literal(n)
+	case *attributeNode:
+		return c.attribute(n)
+	case *indexNode:
+		return c.index(n)
+	case *sliceNode:
+		return c.slice(n)
+	case *unaryNode:
+		return c.unary(n)
+	case *binaryNode:
+		return c.binary(n)
+	case *concatNode:
+		return c.concat(n)
+	case *compareNode:
+		return c.comparison(n)
+	case *conditionalNode:
+		return c.conditional(n)
+	case *callNode:
+		return c.call(n)
+	case *applyNode:
+		return c.apply(n)
+	case *captureNode:
+		return c.capture(n)
+	case *macroNode:
+		return c.macro(n)
+	}
+	panic(fmt.Sprintf("jinja: %T is not an expression", n))
+}
+
+func (c *compiler) expressions(nodes []node) []eval {
+	evals := make([]eval, len(nodes))
+	for i, n := range nodes {
+		if n != nil {
+			evals[i] = c.expression(n)
+		}
+	}
+	return evals
+}
+
+// defined compiles an expression whose value is about to be used.
+func (c *compiler) defined(n node) eval {
+	at, expression := n.place(), c.expression(n)
+	if _, constant := n.(*constantNode); constant {
+		return expression
+	}
+	return func(f *frame) value.Value {
+		v := expression(f)
+		at.check(strictlyUndefined(v))
+		return v
+	}
+}
+
+func (c *compiler) condition(n node) func(*frame) bool {
+	at, expression := n.place(), c.expression(n)
+	return func(f *frame) bool {
+		v := expression(f)
+		if truth, ok := v.(bool); ok {
+			return truth
+		}
+		at.check(strictlyUndefined(v))
+		return value.Truthy(v)
+	}
+}
+
+func (c *compiler) name(n *nameNode) eval {
+	for s := c.scope; s != nil; s = s.outer {
+		if _, declared := s.slots[n.name]; declared {
+			s.read[n.name] = true
+		}
+	}
+	addresses, outside := c.scope.addresses(n.name), c.freeName(n)
+	if len(addresses) == 0 {
+		c.mention(n.site, Use{Kind: KindVariable, Name: n.name})
+		c.pathEnd = n
+		return outside
+	}
+	return func(f *frame) value.Value {
+		if v, found := f.local(addresses); found {
+			return v
+		}
+		return outside(f)
+	}
+}
+
+// freeName reads a name from the context, then the globals.
+func (c *compiler) freeName(n *nameNode) eval {
+	at, name := n.site, n.name
+	index, known := c.free[name]
+	if !known {
+		index = len(c.free)
+		c.free[name] = index
+	}
+	var fallback value.Value = &value.Undefined{Message: "'" + name + "' is undefined", Name: name}
+	if fn := c.template.env.Find(KindFunction, name); fn != nil {
+		fallback = &global{fn}
+	}
+	return func(f *frame) value.Value {
+		in := f.instance
+		if in.exports != nil {
+			if v, found := in.exports.Get(name); found {
+				return v
+			}
+			if name == "self" {
+				return &selfReference{&in.surroundings}
+			}
+		}
+		if !in.free[index].set {
+			v, found, err := f.run.resolve(&in.surroundings, name)
+			if at.check(err); !found {
+				v = fallback
+			}
+			in.free[index] = slot{v, true}
+		}
+		return in.free[index].value
+	}
+}
+
+// constant returns the value of a literal that holds nothing else.
+func constant(n node) (value.Value, bool) {
+	switch n := n.(type) {
+	case *constantNode:
+		return n.value, true
+	case *sequenceNode:
+		items, ok := constants(n.items)
+		return makeSequence(items, n.tuple), ok
+	case *dictNode:
+		if pairs, ok := constants(n.pairs); ok {
+			dict, err := makeDict(pairs)
+			return dict, err == nil
+		}
+	}
+	return nil, false
+}
+
+func constants(nodes []node) (items []value.Value, ok bool) {
+	for _, n := range nodes {
+		item, ok := constant(n)
+		if !ok {
+			return nil, false
+		}
+		items = append(items, item)
+	}
+	return items, true
+}
+
+func makeSequence(items []value.Value, tuple bool) value.Value {
+	if tuple {
+		return value.Tuple(items)
+	}
+	return value.NewList(items...)
+}
+
+func makeDict(pairs []value.Value) (*value.Dict, error) {
+	for i := 0; i < len(pairs); i += 2 {
+		if err := value.CheckHashable(pairs[i]); err != nil {
+			return nil, err
+		}
+	}
+	return value.DictOf(pairs...), nil
+}
+
+func (c *compiler) literal(n node) eval {
+	if v, ok := constant(n); ok {
+		return func(f *frame) value.Value { return f.run.own(v) }
+	}
+	at := n.place()
+	if n, ok := n.(*sequenceNode); ok {
+		items, tuple := c.expressions(n.items), n.tuple
+		return func(f *frame) value.Value { return makeSequence(f.members(at, items), tuple) }
+	}
+	pairs := c.expressions(n.(*dictNode).pairs)
+	return func(f *frame) value.Value {
+		dict, err := makeDict(f.members(at, pairs))
+		at.check(err)
+		return dict
+	}
+}
+
+// members evaluates the items of a literal, and holds them together to the limits on size.
+func (f *frame) members(at site, evals []eval) []value.Value {
+	items := make([]value.Value, len(evals))
+	for i, item := range evals {
+		var err error
+		items[i], err = f.run.solid(item(f))
+		at.check(err)
+	}
+	_, err := f.run.inspect(value.Tuple(items))
+	at.check(err)
+	return items
+}
+
+func (c *compiler) unary(n *unaryNode) eval {
+	if n.op == "not" {
+		test := c.condition(n.operand)
+		return func(f *frame) value.Value { return !test(f) }
+	}
+	at, operand, negate := n.site, c.defined(n.operand), n.op == "-"
+	return func(f *frame) value.Value {
+		v, err := value.Negate(operand(f))
+		if at.check(err); !negate {
+			v, _ = value.Negate(v)
+		}
+		return v
+	}
+}
+
+func (c *compiler) binary(n *binaryNode) eval {
+	at, left, right := n.site, c.defined(n.left), c.expression(n.right)
+	if n.op == "and" || n.op == "or" {
+		decisive := n.op == "or"
+		return func(f *frame) value.Value {
+			if v := left(f); value.Truthy(v) == decisive {
+				return v
+			}
+			return right(f)
+		}
+	}
+	op := value.Operator(n.op)
+	return func(f *frame) value.Value {
+		v, err := value.Operate(op, left(f), right(f))
+		at.check(err)
+		f.run.spend(at, weight(v))
+		return v
+	}
+}
+
+func (c *compiler) concat(n *concatNode) eval {
+	at, parts := n.site, make([]eval, len(n.parts))
+	for i, part := range n.parts {
+		parts[i] = c.defined(part)
+	}
+	return func(f *frame) value.Value {
+		r := f.run
+		base := len(r.args)
+		for _, part := range parts {
+			v := part(f)
+			r.args = append(r.args, v)
+		}
+		v, err := value.Concat(r.args[base:]...)
+		r.drop(base, len(r.keywords))
+		at.check(err)
+		r.spend(at, weight(v))
+		return v
+	}
+}
+
+func (c *compiler) comparison(n *compareNode) eval {
+	at, operands := n.site, make([]eval, len(n.operands))
+	tests := make([]comparer, len(n.ops))
+	operands[0] = c.expression(n.operands[0])
+	for i, op := range n.ops {
+		tests[i], operands[i+1] = comparerFor(op), c.defined(n.operands[i+1])
+	}
+	first, membership := n.operands[0].place(), n.ops[0] == "in" || n.ops[0] == "not in"
+	return func(f *frame) value.Value {
+		left := operands[0](f)
+		if !membership {
+			first.check(strictlyUndefined(left))
+		}
+		for i, test := range tests {
+			right := operands[i+1](f)
+			if _, keyed := right.(*value.Dict); !keyed || !membership {
+				at.check(f.run.read(right))
+			}
+			holds, err := test(left, right)
+			if at.check(err); !holds {
+				return false
+			}
+			left = right
+		}
+		return true
+	}
+}
+
+type comparer func(a, b value.Value) (bool, error)
+
+func comparerFor(op string) comparer {
+	switch op {
+	case "==":
+		return func(a, b value.Value) (bool, error) { return value.Equal(a, b), nil }
+	case "!=":
+		return func(a, b value.Value) (bool, error) { return !value.Equal(a, b), nil }
+	case "in":
+		return func(a, b value.Value) (bool, error) { return value.Contains(b, a) }
+	case "not in":
+		return func(a, b value.Value) (bool, error) {
+			found, err := value.Contains(b, a)
+			return !found, err
+		}
+	}
+	orEqual := len(op) == 2
+	if op[0] == '>' {
+		return func(a, b value.Value) (bool, error) { return less(b, a, orEqual) }
+	}
+	return func(a, b value.Value) (bool, error) { return less(a, b, orEqual) }
+}
+
+func less(a, b value.Value, orEqual bool) (bool, error) {
+	if left, ok := value.AsSet(a); ok {
+		if right, ok := value.AsSet(b); ok {
+			return left.SubsetOf(right) && (orEqual || left.Len() < right.Len()), nil
+		}
+	}
+	order, err := value.Compare(a, b)
+	return (order < 0 || orEqual && order == 0) && !value.IsNaN(a) && !value.IsNaN(b), err
+}
+
+var noElse = &value.Undefined{Message: "the inline if-expression was false and has no else", Lenient: true}
+
+func (c *compiler) conditional(n *conditionalNode) eval {
+	c.branches++
+	defer func() { c.branches-- }()
+	then, test := c.expression(n.then), c.condition(n.test)
+	otherwise := func(*frame) value.Value { return noElse }
+	if n.otherwise != nil {
+		otherwise = c.expression(n.otherwise)
+	}
+	return func(f *frame) value.Value {
+		if test(f) {
+			return then(f)
+		}
+		return otherwise(f)
+	}
+}
+
+func (c *compiler) capture(n *captureNode) eval {
+	defer func(was bool) { c.inLoop = was }(c.inLoop)
+	c.inLoop = false
+	at, body := n.site, c.scoped(n.body)
+	return func(f *frame) value.Value { return f.run.capture(at, func() { body(f) }) }
+}

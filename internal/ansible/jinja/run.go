@@ -1,0 +1,278 @@
+package jinja
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/spell"
+)
+
+// run is the state of one rendering. Runs are pooled, so nothing that a
+// template can return may point to one.
+type run struct {
+	Render
+	env *Environment
+	out *output
+	// copying says that the template may change lists and dicts, and so gets copies of them.
+	copying bool
+	// grown says that one list or dict was put into another after that was made,
+	// so the size of either is no longer known to be within the limits.
+	grown bool
+	// unsafe says that unsafe text came in by another way than a variable.
+	unsafe bool
+	// encoded is unsafe text that was turned into bytes, which cannot carry the mark.
+	encoded *value.Text
+
+	top       output
+	ownBudget Budget
+	depthWas  int
+	// args and keywords are stacks of the arguments being gathered.
+	args     []value.Value
+	keywords []value.Entry
+	// calls has a Call for each level of nesting; the first calling are in use.
+	calls   []*Call
+	calling int
+}
+
+func (r *run) begin(t *Template, setting Render) {
+	r.Render, r.env, r.out, r.copying = setting, t.env, &r.top, t.mutates
+	if r.Budget == nil {
+		r.Budget = &r.ownBudget
+	}
+	r.depthWas = r.Budget.calls
+}
+
+func (r *run) end() {
+	r.Budget.calls = r.depthWas
+	clear(r.args)
+	clear(r.keywords)
+	*r = run{args: r.args[:0], keywords: r.keywords[:0], calls: r.calls}
+	runs.Put(r)
+}
+
+var (
+	errSteps = &value.LimitError{What: "the work of the template in steps", Limit: MaxSteps}
+	errCalls = &value.LimitError{What: "the nesting of macros, includes and recursive loops", Limit: MaxCalls}
+)
+
+// charge counts work, and now and then looks whether to stop.
+func (r *run) charge(steps int) error {
+	const interval = 256
+	before := r.Budget.steps
+	if r.Budget.steps += steps; before/interval == r.Budget.steps/interval {
+		return nil
+	}
+	if r.Budget.steps > MaxSteps {
+		return errSteps
+	}
+	return r.Context.Err()
+}
+
+func (r *run) spend(at site, steps int) { at.check(r.charge(steps)) }
+
+// weight is the steps that making or reading v counts for.
+func weight(v value.Value) int {
+	const bytesPerStep, itemsPerStep = 32, 4
+	switch v := v.(type) {
+	case string:
+		return len(v) / bytesPerStep
+	case *value.Text:
+		return len(v.S) / bytesPerStep
+	case value.Bytes:
+		return len(v) / bytesPerStep
+	case *value.List:
+		return len(v.Items) / itemsPerStep
+	case value.Tuple:
+		return len(v) / itemsPerStep
+	case *value.Dict:
+		return v.Len()
+	case value.Collection:
+		return v.Len()
+	case interface{ BitLen() int }:
+		return v.BitLen() / bytesPerStep
+	}
+	return 0
+}
+
+// inspect holds a value to the limits on size, and charges for the walk.
+func (r *run) inspect(v value.Value) (value.Survey, error) {
+	const nodesPerStep = 4
+	survey, err := value.Inspect(v)
+	if err != nil {
+		return survey, err
+	}
+	return survey, r.charge(survey.Nodes / nodesPerStep)
+}
+
+// read is called before work whose cost follows the size of v.
+func (r *run) read(v value.Value) error {
+	if r.grown {
+		if _, err := r.inspect(v); err != nil {
+			return err
+		}
+	}
+	return r.charge(weight(v))
+}
+
+// enter starts a macro, include or recursive loop, and leave ends it.
+func (r *run) enter(at site) {
+	const callCost = 4
+	if r.Budget.calls++; r.Budget.calls > MaxCalls {
+		at.raise(errCalls)
+	}
+	r.spend(at, callCost)
+}
+
+func (r *run) leave() { r.Budget.calls-- }
+
+// own returns a value that others share as one that the template may change.
+func (r *run) own(v value.Value) value.Value {
+	if r.copying {
+		return value.DeepCopy(v)
+	}
+	return v
+}
+
+// admit is for a value that comes from outside and is not a variable.
+func (r *run) admit(v value.Value) value.Value {
+	r.unsafe = r.unsafe || value.FindText(v) != nil
+	return r.own(v)
+}
+
+// solid returns a [value.Mapping] as a dict, and any other value as it is.
+func (r *run) solid(v value.Value) (value.Value, error) {
+	switch v := v.(type) {
+	case nil, string, *value.Text, *value.Dict, *value.List, int64, bool:
+	case value.Mapping:
+		dict, err := v.Dict()
+		return r.admit(dict), err
+	}
+	return v, nil
+}
+
+func (r *run) find(kind Kind, name string) (*Func, error) {
+	if fn := r.env.Find(kind, name); fn != nil {
+		return fn, nil
+	}
+	if fn, err := r.Host.Unknown(kind, name); fn != nil || err != nil {
+		return fn, err
+	}
+	return nil, fmt.Errorf("no %s named '%s'%s", kind, name, spell.Hint(name, r.env.Names(kind)))
+}
+
+// invoke calls a function. It keeps neither slice.
+func (r *run) invoke(fn *Func, input value.Value, args []value.Value, keywords []value.Entry) (value.Value, error) {
+	if r.calling == len(r.calls) {
+		r.calls = append(r.calls, &Call{})
+	}
+	c := r.calls[r.calling]
+	c.Input, c.fn, c.signature, c.run = input, fn, fn.parameters(), r
+	r.calling++
+	defer c.release()
+	if r.calling > MaxCalls {
+		return nil, errCalls
+	}
+	result, err := c.perform(args, keywords)
+	if err != nil {
+		return nil, blame(fn, err)
+	}
+	return result, nil
+}
+
+func (c *Call) release() {
+	c.run.calling--
+	clear(c.args)
+	*c = Call{args: c.args}
+}
+
+func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value, error) {
+	if err := c.bind(args, keywords); err != nil {
+		return nil, err
+	}
+	if c.eachValue(c.prepare); c.err != nil {
+		return nil, c.err
+	}
+	result, err := c.fn.Run(c)
+	if c.fail(err); c.err != nil {
+		return nil, c.err
+	}
+	steps := 1
+	if !c.fn.cheap {
+		steps += weight(result)
+	}
+	if !c.fn.KeepsText {
+		result = c.taint(result)
+	}
+	if c.fn.Verbatim {
+		result = Verbatim(result)
+	}
+	return result, c.run.charge(steps)
+}
+
+// eachValue visits the input and the arguments that were passed.
+func (c *Call) eachValue(visit func(value.Value) value.Value) {
+	c.Input = visit(c.Input)
+	for i := range c.args {
+		if c.given&(1<<i) != 0 {
+			c.args[i] = visit(c.args[i])
+		}
+	}
+	for i := range c.Rest {
+		c.Rest[i] = visit(c.Rest[i])
+	}
+	for i, entries := 0, c.Keywords.Entries(); i < len(entries); i++ {
+		entries[i].Value = visit(entries[i].Value)
+	}
+}
+
+// prepare turns a value into what the function is promised.
+func (c *Call) prepare(v value.Value) value.Value {
+	if !c.fn.TakesUndefined {
+		if undefined, ok := v.(*value.Undefined); ok {
+			c.fail(strictlyUndefined(undefined))
+			return ""
+		}
+		var err error
+		v, err = c.run.solid(v)
+		c.fail(err)
+	}
+	if !c.fn.cheap {
+		c.fail(c.run.read(v))
+	}
+	return v
+}
+
+// taint marks the result's strings as derived from any unsafe text that was passed in.
+func (c *Call) taint(result value.Value) value.Value {
+	switch result.(type) {
+	case string, *value.Text, *value.List, value.Tuple, *value.Dict, value.Bytes:
+	default:
+		return result
+	}
+	var source *value.Text
+	c.eachValue(func(v value.Value) value.Value {
+		if _, binary := v.(value.Bytes); binary && source == nil {
+			source = c.run.encoded
+		} else if source == nil || len(source.Spans) == 0 {
+			if found := value.FindText(v); found != nil {
+				source = found
+			}
+		}
+		return v
+	})
+	if _, binary := result.(value.Bytes); binary && source != nil {
+		c.run.encoded = source
+	}
+	return value.Taint(result, source)
+}
+
+// blame names the function in an error that is its own.
+func blame(fn *Func, err error) error {
+	_, undefined := errors.AsType[*value.Undefined](err)
+	_, limit := errors.AsType[*value.LimitError](err)
+	if undefined || limit || inFile(err) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", fn.shortName(), err)
+}
