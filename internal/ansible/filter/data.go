@@ -1,0 +1,156 @@
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/jmespath"
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/value/pyjson"
+	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+)
+
+const (
+	jsonParams = "separators=None, ensure_ascii=True, skipkeys=False, allow_nan=True, check_circular=True, " +
+		"vault_to_text=True, preprocess_unsafe=False"
+	yamlParams = "width=None, sort_keys=True, default_style=None, explicit_start=None, explicit_end=None, line_break=None"
+)
+
+var dataFilters = []*jinja.Func{
+	{Name: builtin + "to_json", Params: "*, indent=None, sort_keys=False, " + jsonParams, Verbatim: true, Run: toJSON},
+	{Name: builtin + "to_nice_json", Params: "indent=4, sort_keys=True, *, " + jsonParams, Verbatim: true, Run: toJSON},
+	{Name: builtin + "from_json", Run: fromJSON},
+	{Name: builtin + "to_yaml", Params: "*, indent=None, default_flow_style=None, " + yamlParams, Verbatim: true, Run: toYAML},
+	{Name: builtin + "to_nice_yaml", Params: "indent=4, *, default_flow_style=False, " + yamlParams, Verbatim: true, Run: toYAML},
+	{Name: builtin + "from_yaml", TakesUndefined: true, KeepsText: true, Run: fromYAML},
+	{Name: builtin + "from_yaml_all", TakesUndefined: true, KeepsText: true, Run: fromYAMLAll},
+	{Name: general + "json_query", Params: "expr", Run: jsonQuery},
+}
+
+// maxIndent keeps the indentation of one line of JSON small beside the limit on text.
+const maxIndent = 1024
+
+func toJSON(c *jinja.Call) (value.Value, error) {
+	options := pyjson.Options{
+		Multiline: c.Arg("indent") != nil, SortKeys: c.Bool("sort_keys"), Unicode: !c.Bool("ensure_ascii"),
+		SkipKeys: c.Bool("skipkeys"), RejectNaN: !c.Bool("allow_nan"),
+	}
+	indent, isText := value.AsString(c.Arg("indent"))
+	if !isText {
+		indent = strings.Repeat(" ", min(max(optionalInt(c, "indent", 0), 0), maxIndent+1))
+	}
+	if options.Indent = indent; len(indent) > maxIndent {
+		return nil, &value.LimitError{What: "indent", Limit: maxIndent}
+	}
+	if c.Arg("separators") != nil {
+		separators := c.List("separators")
+		if len(separators) != 2 {
+			return nil, errors.New("separators must be a pair")
+		}
+		options.ItemSeparator, options.KeySeparator = value.Str(separators[0]), value.Str(separators[1])
+	}
+	return pyjson.Dumps(c.Input, options)
+}
+
+func fromJSON(c *jinja.Call) (value.Value, error) {
+	if data, ok := c.Input.(value.Bytes); ok {
+		return pyjson.DecodeString(string(data))
+	}
+	text, err := asStr(c.Input)
+	if err != nil {
+		return nil, err
+	}
+	return pyjson.DecodeString(text)
+}
+
+func toYAML(c *jinja.Call) (value.Value, error) {
+	options := pyyaml.DumpOptions{
+		Indent: optionalInt(c, "indent", 0), KeepOrder: !c.Bool("sort_keys"),
+		ExplicitStart: c.Bool("explicit_start"), ExplicitEnd: c.Bool("explicit_end"),
+		Alias: sharedByTemplate(c),
+	}
+	if c.Arg("width") != nil {
+		options.Width = int(min(c.Float("width"), math.MaxInt32))
+	}
+	if c.Arg("default_flow_style") == nil {
+		options.Layout = pyyaml.FlowLeaves
+	} else if c.Bool("default_flow_style") {
+		options.Layout = pyyaml.Flow
+	}
+	if style := optionalStr(c, "default_style"); len(style) == 1 && strings.Contains(`'"|>`, style) {
+		options.Style = style[0]
+	}
+	text, err := pyyaml.Dump(c.Input, options)
+	if lineBreak := optionalStr(c, "line_break"); lineBreak == "\r" || lineBreak == "\r\n" {
+		text = strings.ReplaceAll(text, "\n", lineBreak)
+	}
+	return text, err
+}
+
+// sharedByTemplate returns a test for the lists and dicts that PyYAML would give
+// an anchor. Ansible copies a variable each time a template reads it, so only
+// what the template itself repeated is one object there. Here variables share
+// their parts too, and those must be written in full.
+func sharedByTemplate(c *jinja.Call) func(value.Value) bool {
+	var uses map[value.Value]int
+	return func(collection value.Value) bool {
+		if uses == nil {
+			uses = map[value.Value]int{}
+			for _, variable := range c.Variables() {
+				countUses(variable, uses)
+			}
+		}
+		return uses[collection] < 2
+	}
+}
+
+func countUses(v value.Value, uses map[value.Value]int) {
+	switch collection := v.(type) {
+	case *value.List:
+		if uses[v]++; uses[v] <= 2 {
+			for _, item := range collection.Items {
+				countUses(item, uses)
+			}
+		}
+	case *value.Dict:
+		if uses[v]++; uses[v] <= 2 {
+			for _, item := range collection.All() {
+				countUses(item, uses)
+			}
+		}
+	}
+}
+
+func fromYAML(c *jinja.Call) (value.Value, error) {
+	if _, ok := value.AsString(c.Input); !ok {
+		return c.Input, nil
+	}
+	loaded, err := pyyaml.Load(c.Input)
+	return loaded, inText(err)
+}
+
+func fromYAMLAll(c *jinja.Call) (value.Value, error) {
+	if _, ok := value.AsString(c.Input); !ok {
+		return c.Input, nil
+	}
+	documents, err := pyyaml.LoadAll(c.Input)
+	return value.NewList(documents...), inText(err)
+}
+
+// inText turns a fault's position into words, so that it is not taken for a place in the template.
+func inText(err error) error {
+	if fault, ok := errors.AsType[*value.SourceError](err); ok && fault.Position.Line > 0 {
+		return fmt.Errorf("%w, at line %d, column %d of the text: %.120s",
+			fault.Err, fault.Position.Line, max(fault.Position.Column, 1), strings.TrimSpace(fault.Source))
+	} else if ok {
+		return fault.Err
+	}
+	return err
+}
+
+func jsonQuery(c *jinja.Call) (value.Value, error) {
+	return jmespath.Search(c.Context(), c.Str("expr"), c.Input)
+}

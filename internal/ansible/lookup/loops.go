@@ -1,0 +1,125 @@
+package lookup
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/filter"
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pyrandom"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func list(terms []value.Value) ([]value.Value, error) { return terms, nil }
+
+func items(terms []value.Value) ([]value.Value, error) { return filter.Flatten(terms, 1, false), nil }
+
+func indexedItems(terms []value.Value) ([]value.Value, error) {
+	indexed := filter.Flatten(terms, 1, false)
+	for i, item := range indexed {
+		indexed[i] = value.Tuple{int64(i), item}
+	}
+	return indexed, nil
+}
+
+func dict(terms []value.Value) (pairs []value.Value, err error) {
+	for _, term := range terms {
+		mapping, ok := term.(*value.Dict)
+		if !ok {
+			return nil, fmt.Errorf("with_dict expects a dict, got %s", value.TypeName(term))
+		}
+		for key, item := range mapping.All() {
+			pairs = append(pairs, value.DictOf("key", key, "value", item))
+		}
+	}
+	return pairs, nil
+}
+
+// combined makes rows from the terms, each taken as a list. A list in a row is spliced into it.
+func combined(terms []value.Value, combine func([][]value.Value) ([]value.Value, error)) ([]value.Value, error) {
+	if len(terms) == 0 {
+		return nil, errors.New("at least one list is required")
+	}
+	lists := make([][]value.Value, len(terms))
+	for i, term := range terms {
+		lists[i] = []value.Value{term}
+		if _, isText := value.AsString(term); !isText && value.Iterable(term) {
+			var err error
+			if lists[i], err = value.ToList(term); err != nil {
+				return nil, err
+			}
+		}
+	}
+	rows, err := combine(lists)
+	for i, row := range rows {
+		rows[i] = value.NewList(filter.Flatten(row.(value.Tuple), 1, false)...)
+	}
+	return rows, err
+}
+
+func nested(terms []value.Value) ([]value.Value, error) { return combined(terms, filter.Product) }
+
+func together(terms []value.Value) ([]value.Value, error) {
+	return combined(terms, func(lists [][]value.Value) ([]value.Value, error) { return filter.ZipLongest(lists, nil) })
+}
+
+func subelements(terms []value.Value) ([]value.Value, error) {
+	const usage = "expected a list or dict, the key of the list in each item, and optionally {skip_missing: true}"
+	if len(terms) < 2 || len(terms) > 3 {
+		return nil, errors.New(usage)
+	}
+	elements, isList := value.Items(terms[0])
+	byName, isDict := terms[0].(*value.Dict)
+	path, isText := value.AsString(terms[1])
+	if !isList && !isDict || !isText {
+		return nil, errors.New(usage)
+	}
+	if skipped(terms[0]) {
+		return nil, nil
+	}
+	for _, element := range byName.All() {
+		elements = append(elements, element)
+	}
+	flags, _ := terms[len(terms)-1].(*value.Dict)
+	skipMissing, _ := module.ParseBool(flags.Dig("skip_missing"))
+	keys := value.Strings(strings.Split(path, ".")).Items
+	return filter.Subelements(slices.DeleteFunc(slices.Clone(elements), skipped), keys, skipMissing)
+}
+
+// skipped reports whether v is the result of a task that did not run.
+func skipped(v value.Value) bool {
+	result, _ := v.(*value.Dict)
+	flag, ok := result.Get("skipped")
+	return ok && flag != false
+}
+
+func randomChoice(terms []value.Value) ([]value.Value, error) {
+	if len(terms) == 0 {
+		return nil, nil
+	}
+	return []value.Value{terms[new(pyrandom.Random).Below(len(terms))]}, nil
+}
+
+func flattened(terms []value.Value) ([]value.Value, error) {
+	if _, err := value.Inspect(value.Tuple(terms)); err != nil {
+		return nil, err
+	}
+	return appendLeaves(nil, terms), nil
+}
+
+// appendLeaves differs from the flatten filter in that a null ends its list.
+func appendLeaves(leaves, terms []value.Value) []value.Value {
+	for _, term := range terms {
+		if word, _ := value.AsString(term); term == nil || word == "None" || word == "null" {
+			break
+		}
+		if inner, ok := value.Items(term); ok {
+			leaves = appendLeaves(leaves, inner)
+		} else {
+			leaves = append(leaves, term)
+		}
+	}
+	return leaves
+}

@@ -1,0 +1,60 @@
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/module/process"
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func env(ctx context.Context, call *module.LookupCall, term string) ([]value.Value, error) {
+	name, _, _ := strings.Cut(strings.TrimSpace(term), " ")
+	text, ok := os.LookupEnv(name)
+	// The host makes a kubeconfig for child processes on demand, so it is asked for nothing else.
+	if strings.HasSuffix(name, "KUBECONFIG") {
+		environment, err := process.Environ(ctx, call.Environment)
+		if err != nil {
+			return nil, err
+		}
+		text, ok = process.Getenv(environment, name)
+	}
+	fallback, given := call.Options.Get("default")
+	if ok || !given {
+		return []value.Value{text}, nil
+	}
+	if _, required := fallback.(*value.Undefined); required {
+		return nil, &value.Undefined{Message: fmt.Sprintf("The \"env\" lookup, found an undefined variable: %s", name)}
+	}
+	return []value.Value{fallback}, nil
+}
+
+func pipe(ctx context.Context, call *module.LookupCall, line string) ([]value.Value, error) {
+	if text, ok := date(line, time.Now()); ok {
+		return []value.Value{text}, nil
+	}
+	output, err := runShell(ctx, call, line)
+	return []value.Value{strings.TrimRightFunc(output, unicode.IsSpace)}, err
+}
+
+func lines(ctx context.Context, call *module.LookupCall, line string) ([]value.Value, error) {
+	output, err := runShell(ctx, call, line)
+	return splitLines(output), err
+}
+
+func runShell(ctx context.Context, call *module.LookupCall, line string) (string, error) {
+	dir, err := playbookDir(call)
+	if err != nil {
+		return "", err
+	}
+	result, err := process.Run(ctx, process.Command{Argv: process.Shell(line), Dir: dir, Environment: call.Environment})
+	if err == nil && result.Code != 0 {
+		err = fmt.Errorf("the command returned %d: %.500s", result.Code, strings.TrimSpace(result.Stderr))
+	}
+	return result.Stdout, err
+}
