@@ -1,7 +1,6 @@
 package lookup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -71,7 +70,7 @@ func firstFound(_ context.Context, call *module.LookupCall) ([]value.Value, erro
 		search.add(term)
 	}
 	for _, name := range search.names {
-		if path, err := call.Task.FindFile(cmp.Or(call.Dir, "files"), name); err == nil {
+		if path, err := call.Task.FindFile("files", name); err == nil {
 			return []value.Value{path}, nil
 		}
 	}

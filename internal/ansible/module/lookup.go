@@ -14,6 +14,8 @@ type Lookup struct {
 	Aliases []string
 	// Outside is as for a [Module].
 	Outside bool
+	// InProcess, if set, reports whether an Outside lookup answers these terms without acting outside.
+	InProcess func(terms []value.Value) bool
 	// Run returns the items found. The caller joins them for lookup(), applies
 	// wantlist and errors, and marks their text unsafe.
 	Run func(ctx context.Context, call *LookupCall) ([]value.Value, error)
@@ -29,4 +31,6 @@ type LookupCall struct {
 	Environment []string
 	// Task reaches the run that makes the call.
 	Task Task
+	// ReadFile returns the text of a file, found as Task.FindFile finds one of "files".
+	ReadFile func(name string) (string, error)
 }

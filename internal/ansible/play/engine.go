@@ -54,6 +54,7 @@ type Engine struct {
 	machineFacts func() *value.Dict
 
 	project       project
+	dataFiles     parsedFiles[string, string]
 	playbooks     parsedFiles[string, []*play]
 	taskFiles     parsedFiles[string, *taskFile]
 	varsFiles     parsedFiles[string, *varSet]

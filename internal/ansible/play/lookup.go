@@ -150,7 +150,7 @@ func (r *run) runLookup(lookup *module.Lookup, terms []value.Value, options *val
 	if r.walking {
 		return nil, errNotKnown
 	}
-	if lookup.Outside {
+	if lookup.Outside && (lookup.InProcess == nil || !lookup.InProcess(terms)) {
 		if r.options.DryRun {
 			r.holdBack(lookup.Name)
 			return []value.Value{""}, nil
@@ -158,7 +158,15 @@ func (r *run) runLookup(lookup *module.Lookup, terms []value.Value, options *val
 		defer r.actedOutside()
 	}
 	// As in Ansible, a task's environment is for its module and not for its lookups.
-	return lookup.Run(r.ctx, &module.LookupCall{Terms: terms, Options: options, Task: r})
+	return lookup.Run(r.ctx, &module.LookupCall{Terms: terms, Options: options, Task: r, ReadFile: r.readDataFile})
+}
+
+func (r *run) readDataFile(name string) (string, error) {
+	path, err := r.FindFile("files", name)
+	if err != nil {
+		return "", err
+	}
+	return r.engine.dataFiles.load(&r.engine.project, path, path, r.wrote, func(data []byte) (string, error) { return string(data), nil })
 }
 
 func ownLookups() []*module.Lookup {

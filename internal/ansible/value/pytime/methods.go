@@ -42,7 +42,9 @@ func (d Date) Attr(name string) (value.Value, bool) {
 }
 
 // FormatSpec implements value.Formatter.
-func (d DateTime) FormatSpec(spec string) (string, error) { return cmp.Or(d.Strftime(spec), d.String()), nil }
+func (d DateTime) FormatSpec(spec string) (string, error) {
+	return cmp.Or(d.Strftime(spec), d.String()), nil
+}
 
 // FormatSpec implements value.Formatter.
 func (d Date) FormatSpec(spec string) (string, error) {
