@@ -133,6 +133,12 @@ func (c *Call) Text() string { return value.Str(c.Input) }
 // Err returns the first fault that a getter met. Check it before costly work.
 func (c *Call) Err() error { return c.err }
 
+// Item returns object[key] as a template would, which may be undefined.
+func (c *Call) Item(object, key value.Value) (value.Value, error) { return c.run.item(object, key) }
+
+// Variables returns the values of the host's variables that the rendering has read so far.
+func (c *Call) Variables() []value.Value { return c.run.variables }
+
 // Filter applies another filter, found by name.
 func (c *Call) Filter(name string, input value.Value, args []value.Value, keywords *value.Dict) (value.Value, error) {
 	fn, err := c.run.find(KindFilter, name)

@@ -27,6 +27,8 @@ type run struct {
 	top       output
 	ownBudget Budget
 	depthWas  int
+	// variables are the values that the host has given.
+	variables []value.Value
 	// args and keywords are stacks of the arguments being gathered.
 	args     []value.Value
 	keywords []value.Entry
@@ -47,7 +49,8 @@ func (r *run) end() {
 	r.Budget.calls = r.depthWas
 	clear(r.args)
 	clear(r.keywords)
-	*r = run{args: r.args[:0], keywords: r.keywords[:0], calls: r.calls}
+	clear(r.variables)
+	*r = run{args: r.args[:0], keywords: r.keywords[:0], variables: r.variables[:0], calls: r.calls}
 	runs.Put(r)
 }
 

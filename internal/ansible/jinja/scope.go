@@ -142,6 +142,7 @@ func (r *run) resolve(in *surroundings, name string) (v value.Value, found bool,
 	}
 	if in.host {
 		if v, found, err = r.Host.Variable(name); found || err != nil {
+			r.variables = append(r.variables, v)
 			return r.own(v), found, err
 		}
 	}

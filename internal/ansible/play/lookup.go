@@ -37,7 +37,7 @@ func now(c *jinja.Call) (value.Value, error) {
 	if !c.Bool("fmt") {
 		return pytime.Naive(moment), nil
 	}
-	return c.Filter("strftime", c.Arg("fmt"), []value.Value{moment.Unix(), c.Bool("utc")}, nil)
+	return pytime.Naive(moment).Strftime(c.Str("fmt")), nil
 }
 
 func undef(c *jinja.Call) (value.Value, error) {
