@@ -103,6 +103,8 @@ type Result struct {
 	Ended bool
 	// Facts are what set_fact set, as stored.
 	Facts *value.Dict
+	// NoLogFacts names those of them that a task with no_log set.
+	NoLogFacts []string
 	// Stats are what set_stats set.
 	Stats *value.Dict
 	// Failures are those that failed the run, in order; rescued and ignored ones

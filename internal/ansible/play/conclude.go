@@ -108,6 +108,9 @@ func (r *run) keepFacts(done *outcome) {
 		case kindSetFact:
 			r.facts.Set(name, v)
 			r.result.Facts.Set(name, v)
+			if r.noLog && !slices.Contains(r.result.NoLogFacts, value.Str(name)) {
+				r.result.NoLogFacts = append(r.result.NoLogFacts, value.Str(name))
+			}
 			if done.cacheable {
 				r.setHostFact(value.Str(name), v)
 			}

@@ -143,16 +143,21 @@ func withoutBuiltin(name string) string {
 // Plan is a playbook that is parsed when first needed.
 type Plan struct {
 	engine *Engine
-	// path is the playbook's file. The plan of a role has a play instead.
-	path string
-	play *play
+	plays  func() ([]*play, error)
 }
 
 // Playbook returns the plan of a playbook file.
 func (e *Engine) Playbook(path string) *Plan {
 	path = under(e.settings.Root, path)
 	e.project.add(filepath.Dir(path))
-	return &Plan{engine: e, path: path}
+	return &Plan{engine: e, plays: func() ([]*play, error) { return e.playbook(path) }}
+}
+
+// PlaybookText is [Engine.Playbook] for a playbook that has been read already.
+func (e *Engine) PlaybookText(path string, text []byte) *Plan {
+	path = under(e.settings.Root, path)
+	e.project.add(filepath.Dir(path))
+	return &Plan{engine: e, plays: sync.OnceValues(func() ([]*play, error) { return e.parsePlaybook(path, text) })}
 }
 
 // Role returns the plan of one play on localhost with the role in a directory.
@@ -160,11 +165,12 @@ func (e *Engine) Playbook(path string) *Plan {
 func (e *Engine) Role(dir string) *Plan {
 	dir = under(e.settings.Root, dir)
 	at := value.Position{File: dir}
-	return &Plan{engine: e, play: &play{
+	plays := []*play{{
 		position: at,
 		dir:      e.settings.Root,
 		rolesDir: filepath.Dir(dir),
 		hosts:    e.templates.Compile(localhost, at),
 		roles:    []*roleEntry{{position: at, name: e.templates.Compile(value.Unsafe(dir), at)}},
 	}}
+	return &Plan{engine: e, plays: func() ([]*play, error) { return plays, nil }}
 }

@@ -33,18 +33,14 @@ type playRun struct {
 }
 
 func (p *Plan) link(r *run) ([]*playRun, error) {
-	if p.play != nil {
-		linked, err := r.linkPlay(p.play, &frame{})
-		return []*playRun{linked}, err
-	}
-	return r.linkPlaybook(p.path, &frame{})
-}
-
-func (r *run) linkPlaybook(path string, outer *frame) (linked []*playRun, err error) {
-	plays, err := r.engine.playbook(path)
+	plays, err := p.plays()
 	if err != nil {
 		return nil, err
 	}
+	return r.linkPlays(plays, &frame{})
+}
+
+func (r *run) linkPlays(plays []*play, outer *frame) (linked []*playRun, err error) {
 	for _, p := range plays {
 		more := make([]*playRun, 1)
 		if p.imported == nil {
@@ -73,7 +69,14 @@ func (r *run) importPlaybook(p *play, outer *frame) ([]*playRun, error) {
 	}
 	path := under(p.dir, value.Str(name))
 	r.engine.project.add(filepath.Dir(path))
-	return r.linkPlaybook(path, inner)
+	plays, err := r.engine.playbook(path)
+	if err == nil {
+		err = r.spendImport()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.linkPlays(plays, inner)
 }
 
 func (r *run) linkPlay(p *play, outer *frame) (*playRun, error) {

@@ -33,27 +33,29 @@ type play struct {
 var idlePlayKeywords = []string{"fact_path", "gather_subset", "gather_timeout", "max_fail_percentage", "order", "serial", "strategy", "user"}
 
 func (e *Engine) playbook(path string) ([]*play, error) {
-	return e.playbooks.load(&e.project, path, path, false, func(data []byte) ([]*play, error) {
-		node, err := pyyaml.Parse(path, data)
-		if err != nil {
-			return nil, err
-		}
-		if len(node.Items) == 0 {
-			return nil, faultAt(value.Position{File: path, Line: 1}, "a playbook must be a list of plays, each beginning with \"- hosts:\"")
-		}
-		hostVars, err := e.inventoryVars(filepath.Dir(path))
-		if err != nil {
-			return nil, err
-		}
-		p := e.parser(path)
-		var plays []*play
-		for _, item := range node.Items {
-			parsed := p.play(item)
-			parsed.hostVars = hostVars
-			plays = append(plays, parsed)
-		}
-		return plays, p.err
-	})
+	return e.playbooks.load(&e.project, path, path, false, func(data []byte) ([]*play, error) { return e.parsePlaybook(path, data) })
+}
+
+func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
+	node, err := pyyaml.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(node.Items) == 0 {
+		return nil, faultAt(value.Position{File: path, Line: 1}, "a playbook must be a list of plays, each beginning with \"- hosts:\"")
+	}
+	hostVars, err := e.inventoryVars(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	p := e.parser(path)
+	var plays []*play
+	for _, item := range node.Items {
+		parsed := p.play(item)
+		parsed.hostVars = hostVars
+		plays = append(plays, parsed)
+	}
+	return plays, p.err
 }
 
 func (e *Engine) inventoryVars(dir string) ([]*varSet, error) {

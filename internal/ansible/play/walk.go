@@ -106,9 +106,6 @@ func (p *Plan) Walk(visitor Visitor) {
 	plays, err := p.link(w.r)
 	w.fault(err)
 	for _, linked := range plays {
-		if linked == nil {
-			continue
-		}
 		w.vars(linked.playVars)
 		for _, use := range linked.uses {
 			w.role(use, linked.frame)
