@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +25,9 @@ type Access struct {
 	Config     *rest.Config
 	Kubeconfig string
 }
+
+// devFlags are those given to [Main].
+var devFlags []string
 
 // stopCluster is replaced when a cluster starts.
 var stopCluster = func() error { return nil }
@@ -96,7 +100,7 @@ func startCluster() (kubeconfig string, err error) {
 		return "", err
 	}
 	var stderr bytes.Buffer
-	dev := exec.Command(binary, "dev", dir, "--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`)
+	dev := exec.Command(binary, slices.Concat([]string{"dev", dir}, devFlags, []string{"--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`})...)
 	// A TMPDIR of its own hides it from the developer's `reeve kubectl`.
 	dev.Env = append(os.Environ(), "TMPDIR="+dir)
 	dev.Stderr = &stderr
