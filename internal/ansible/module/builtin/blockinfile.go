@@ -24,7 +24,7 @@ func (t *task) blockInFile(ctx context.Context) (*value.Dict, error) {
 	if err := t.Args.Exclusive([2]string{"insertbefore", "insertafter"}); err != nil {
 		return nil, err
 	}
-	return t.edit(ctx, "backup_file", &value.Dict{}, t.putBlock)
+	return t.edit(ctx, usualDialect, &value.Dict{}, t.putBlock)
 }
 
 func (t *task) marker(name string) string {

@@ -49,7 +49,12 @@ func define(name string, is traits, run func(*task, context.Context) (*value.Dic
 			if err := t.refuseUnsupported(); err != nil {
 				return nil, err
 			}
-			return run(t, ctx)
+			result, err := run(t, ctx)
+			if err != nil && result != nil {
+				// The error is the message, whatever the result had got so far.
+				result.Delete("msg")
+			}
+			return result, err
 		},
 	}
 }

@@ -196,6 +196,9 @@ func (t *task) install(ctx context.Context, content io.ReadSeeker, source, dest 
 		if err := t.overwrite(ctx, result, content, dest, mode); err != nil {
 			return result, err
 		}
+		if !strings.Contains(t.Args.Str("dest"), "/") {
+			result.Set("dest", "./"+t.shown(dest))
+		}
 		t.describe(extend(result, "src", source), dest)
 	}
 	return extend(result, "changed", true), nil

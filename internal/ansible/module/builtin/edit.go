@@ -27,9 +27,19 @@ var (
 // editor returns a file's new content. It puts a msg, and whatever else it has to tell, in result.
 type editor func(content string, result *value.Dict) (string, error)
 
+// dialect is how the editing modules' results differ.
+type dialect struct {
+	// path is what a missing file is called, and backup the key of a backup's name.
+	path, backup string
+}
+
+var (
+	usualDialect = dialect{path: "Path", backup: "backup_file"}
+	lineDialect  = dialect{path: "Destination", backup: "backup"}
+)
+
 // edit rewrites the file at path if the editor changes it, and sets its attributes.
-// The name of a backup goes under backupKey.
-func (t *task) edit(ctx context.Context, backupKey string, result *value.Dict, change editor) (*value.Dict, error) {
+func (t *task) edit(ctx context.Context, words dialect, result *value.Dict, change editor) (*value.Dict, error) {
 	path := realPath(t.path("path"))
 	present := exists(path)
 	switch {
@@ -38,7 +48,7 @@ func (t *task) edit(ctx context.Context, backupKey string, result *value.Dict, c
 	case !present && t.Args.Str("state") == "absent":
 		return value.DictOf("changed", false, "msg", "file not present"), nil
 	case !present && !t.Args.Bool("create"):
-		return value.DictOf("rc", int64(257)), failf("Path %s does not exist !", t.Args.Str("path"))
+		return value.DictOf("rc", int64(257)), failf("%s %s does not exist !", words.path, t.Args.Str("path"))
 	}
 	before, err := readFile(path)
 	if err != nil && present {
@@ -52,27 +62,31 @@ func (t *task) edit(ctx context.Context, backupKey string, result *value.Dict, c
 	if result.Set("changed", after != before); t.Diff && after != before {
 		result.Set("diff", contentDiff(t.Args.Str("path"), before, after))
 	}
-	if after != before && !t.Check {
-		if err := os.MkdirAll(filepath.Dir(path), fs.ModePerm); err != nil {
-			return nil, err
-		}
-		backup, err := t.replaceFile(ctx, path, strings.NewReader(after), t.Args.Value("mode"))
-		if err != nil {
-			return nil, err
-		}
-		if backup != "" {
-			result.Set(backupKey, backup)
-		}
+	// A rewrite sets the attributes itself, and only if the content passes validation.
+	if err := t.editAttributes(path, result, t.Check || after != before); err != nil || t.Check || after == before {
+		return result, err
 	}
-	return result, t.editAttributes(path, result)
+	if err := os.MkdirAll(filepath.Dir(path), fs.ModePerm); err != nil {
+		return nil, err
+	}
+	backup, err := t.replaceFile(ctx, path, strings.NewReader(after), t.Args.Value("mode"))
+	if err != nil {
+		return nil, err
+	}
+	if backup != "" {
+		result.Set(words.backup, backup)
+	}
+	return result, nil
 }
 
-func (t *task) editAttributes(path string, result *value.Dict) error {
-	var made changes
+// editAttributes tells in result of attributes that differ, and sets them unless it only pretends.
+func (t *task) editAttributes(path string, result *value.Dict, pretend bool) error {
 	if !exists(path) {
 		return nil
 	}
-	if err := t.setAttributes(path, t.Args.Value("mode"), &made); err != nil || !made.any() {
+	var made changes
+	setter := &task{Call: &module.Call{Args: t.Args, Check: pretend}}
+	if err := setter.setAttributes(path, t.Args.Value("mode"), &made); err != nil || !made.any() {
 		return err
 	}
 	msg := "ownership, perms or SE linux context changed"

@@ -78,7 +78,10 @@ func (t *task) file(ctx context.Context) (*value.Dict, error) {
 	if err != nil {
 		return t.describe(result, target), err
 	}
-	return t.describe(extend(result, "changed", made.any(), "diff", made.diff(t.shown(target))), target), nil
+	if result.Set("changed", made.any()); made.any() || state != "absent" {
+		result.Set("diff", made.diff(t.shown(target)))
+	}
+	return t.describe(result, target), nil
 }
 
 func (t *task) remove(path string, made *changes) error {

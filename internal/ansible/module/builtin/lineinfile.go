@@ -31,13 +31,13 @@ func (t *task) lineInFile(ctx context.Context) (*value.Dict, error) {
 	case absent && !t.Args.Has("line") && !t.Args.Has("regexp") && !t.Args.Has("search_string"):
 		return nil, errors.New("one of line, search_string, or regexp is required with state=absent")
 	case absent:
-		return t.edit(ctx, "backup", value.DictOf("backup", ""), t.removeLines)
+		return t.edit(ctx, lineDialect, value.DictOf("backup", ""), t.removeLines)
 	case t.Args.Bool("backrefs") && !t.Args.Has("regexp"):
 		return nil, errors.New("regexp is required with backrefs=true")
 	case !t.Args.Has("line"):
 		return nil, errors.New("line is required with state=present")
 	}
-	return t.edit(ctx, "backup", value.DictOf("backup", ""), t.putLine)
+	return t.edit(ctx, lineDialect, value.DictOf("backup", ""), t.putLine)
 }
 
 // sought returns the test of regexp or search_string, or else [task.isLine].

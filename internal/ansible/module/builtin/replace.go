@@ -24,7 +24,7 @@ func (t *task) replace(ctx context.Context) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.edit(ctx, "backup_file", value.DictOf("rc", int64(0)), func(content string, result *value.Dict) (string, error) {
+	return t.edit(ctx, usualDialect, value.DictOf("rc", int64(0)), func(content string, result *value.Dict) (string, error) {
 		text, err := codec.NewDecoder().String(content)
 		if err != nil {
 			return "", err

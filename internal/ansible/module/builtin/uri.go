@@ -72,8 +72,7 @@ func (t *task) uri(ctx context.Context) (*value.Dict, error) {
 	if result.Set("elapsed", secondsSince(start)); slices.Contains(accepted, result.Dig("status")) {
 		return result, nil
 	}
-	msg, _ := result.Delete("msg")
-	return result, failf("Status code was %d and not %s: %s", result.Dig("status"), value.Repr(value.NewList(accepted...)), msg)
+	return result, failf("Status code was %d and not %s: %s", result.Dig("status"), value.Repr(value.NewList(accepted...)), result.Dig("msg"))
 }
 
 func (t *task) acceptedStatuses() (accepted []value.Value, err error) {

@@ -83,9 +83,11 @@ func (t *task) manageOne(ctx context.Context, definition *value.Dict) (*value.Di
 	if t.Args.Str("state") == "absent" {
 		return t.remove(ctx, ref)
 	}
-	if selected, err := t.selects(definition); !selected {
+	if selected, err := t.selects(definition); err != nil {
+		return nil, err
+	} else if !selected {
 		return value.DictOf("changed", false, "result", &value.Dict{}, "msg",
-			fmt.Sprintf("resource 'kind=%s,name=%s,namespace=%s' filtered by label_selectors.", ref.Kind, ref.Name, ref.Namespace)), err
+			fmt.Sprintf("resource 'kind=%s,name=%s,namespace=%s' filtered by label_selectors.", ref.Kind, ref.Name, ref.Namespace)), nil
 	}
 	if ref.Namespaced && ref.Namespace == "" {
 		return nil, failf("Failed to create object: Namespace is required for %s.%s", ref.APIVersion, ref.Kind)

@@ -1,0 +1,62 @@
+package k8s_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/reeve/reeve/internal/ansible/module/k8s"
+)
+
+func TestRequeueAfter(t *testing.T) {
+	plan := role(t, `
+- requeue_after: {time: "{{ time }}"}
+- set_fact: {went_on: true}
+`)
+	operator := &k8s.Operator{}
+	result := mustPass(t, plan.Run(k8s.WithOperator(t.Context(), operator), withVars("time", "1m30s")))
+	if !result.Ended || result.Facts.Len() > 0 || !operator.Requeued || operator.RequeueAfter != 90*time.Second {
+		t.Errorf("in an operator: got %+v and %+v", result, operator)
+	}
+	if result := mustPass(t, plan.Run(t.Context(), withVars("time", "5s"))); result.Facts.Len() == 0 {
+		t.Error("the run ended outside an operator")
+	}
+	if result := plan.Run(t.Context(), withVars("time", "soon")); !result.Failed() || !strings.Contains(result.Failures[0].Msg, "invalid time") {
+		t.Errorf("a bad time gave %v", result.Failures)
+	}
+}
+
+func TestMetrics(t *testing.T) {
+	registry := prometheus.NewRegistry()
+	plan := role(t, `
+- osdk_metric: {name: runs, description: d, counter: {increment: yes}}
+- osdk_metric: {name: runs, description: d, counter: {add: 2}}
+- osdk_metric: {name: level, description: d, gauge: {set: 10}}
+- osdk_metric: {name: level, description: d, gauge: {subtract: 4}}
+- osdk_metric: {name: sizes, description: d, histogram: {observe: 1.5}}
+- osdk_metric: {name: times, description: d, summary: {observe: 2}}
+- osdk_metric: "{{ item | combine({'description': 'd'}) }}"
+  loop: [{name: runs, gauge: {set: 1}}, {name: runs, counter: {add: -1}}, {name: runs}, {name: a b, counter: {}}]
+  register: refused
+  ignore_errors: true
+- assert: {that: refused.results | select('failed') | length == 4}
+`)
+	for range 2 {
+		mustPass(t, plan.Run(k8s.WithOperator(t.Context(), &k8s.Operator{Metrics: registry}), withVars()))
+	}
+	families, err := registry.Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]float64{}
+	for _, family := range families {
+		m := family.GetMetric()[0]
+		got[family.GetName()] = m.GetCounter().GetValue() + m.GetGauge().GetValue() + m.GetHistogram().GetSampleSum() + m.GetSummary().GetSampleSum()
+	}
+	if diff := cmp.Diff(map[string]float64{"runs": 6, "level": 6, "sizes": 3, "times": 4}, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMapList
+items:
+  - metadata: {name: first}
+  - metadata: {name: second}
