@@ -140,7 +140,7 @@ func TestDiffs(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for tasks, cause := range map[string]string{
-		"- command: yes": "more than the limit of 64 MiB",
+		"- command: cat /dev/zero": "more than the limit of 64 MiB",
 		"- shell: dd if=/dev/null of=big bs=1 seek=70000000\n- slurp: {src: big}": "larger than the limit of 64 MiB",
 		"- command: mkfifo pipe\n- slurp: {src: pipe}":                            "not a regular file",
 		"- command: mkfifo pipe\n- copy: {content: x, dest: pipe}":                "not a regular file",

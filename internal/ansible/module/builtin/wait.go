@@ -123,7 +123,8 @@ func (p *probe) poll(ctx context.Context, deadline time.Time) error {
 	defer cancel()
 	for limited.Err() == nil {
 		there, err := p.look(limited)
-		if err != nil || there != p.gone && limited.Err() == nil {
+		// A dial that the deadline cut short says nothing of the port.
+		if err != nil || there != p.gone && ctx.Err() == nil && time.Now().Before(deadline) {
 			return err
 		}
 		select {
