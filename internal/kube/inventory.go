@@ -63,6 +63,8 @@ func (c child) key() touchKey {
 
 // pruning is a run's working copy of the inventory.
 type pruning struct {
+	// leaving says that the resource was being deleted when the run began.
+	leaving  bool
 	loaded   bool
 	children map[touchKey]child
 	pending  []place
@@ -164,10 +166,14 @@ func (s *Session) needsFinalizer(ref Ref, prune string) bool {
 	return (!s.policy.Mark || !s.owner.canOwn(ref)) && prunable(ref.Resource, prune)
 }
 
+// keepsInventory reports whether what the run creates is claimed and listed.
+// What a finalizer creates, such as a last backup, is meant to stay.
+func (s *Session) keepsInventory() bool { return s.pruning != nil && !s.pruning.leaving }
+
 // expect stores, before a child is created or claimed, what a later run needs to find it.
 func (s *Session) expect(ctx context.Context, ref Ref, prune string) error {
 	p := s.pruning
-	if p == nil {
+	if !s.keepsInventory() {
 		return nil
 	}
 	if err := s.loadInventory(ctx); err != nil {
@@ -201,7 +207,7 @@ func (s *Session) expect(ctx context.Context, ref Ref, prune string) error {
 // created records the outcome of a creation.
 func (s *Session) created(change Change, err error) {
 	switch {
-	case s.pruning == nil:
+	case !s.keepsInventory():
 	case err == nil && change.After.UID != "":
 		s.enlist(change.Ref, change.After)
 	case transient(err):

@@ -91,7 +91,7 @@ func (s *Session) markNew(ref Ref, body map[string]any) {
 		annotations[PrimaryAnnotation] = o.Namespace + "/" + o.Name
 		annotations[PrimaryTypeAnnotation] = o.GroupKind().String()
 	}
-	if s.pruning != nil {
+	if s.keepsInventory() {
 		mapIn(meta, "annotations")[o.claimKey()] = o.claimValue()
 	}
 }

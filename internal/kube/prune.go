@@ -30,7 +30,7 @@ func prunable(resource *Resource, annotation string) bool {
 // resource. That is written on the child, as shards cannot see each other.
 func (s *Session) claim(ctx context.Context, t *touch, ref Ref, live *Object) (*Object, error) {
 	o := s.owner
-	if o == nil || len(live.marks.claims) == 0 || o.is(ref) {
+	if o == nil || len(live.marks.claims) == 0 || o.is(ref) || s.pruning != nil && s.pruning.leaving {
 		return live, nil
 	}
 	if s.pruning != nil {

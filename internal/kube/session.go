@@ -73,7 +73,8 @@ func (c *Cluster) Session(options SessionOptions) *Session {
 		s.policy = &Policy{}
 	}
 	if s.owner != nil && s.policy.Prune {
-		s.pruning = &pruning{}
+		_, meta := s.owner.Current()
+		s.pruning = &pruning{leaving: meta.DeletionTimestamp != nil}
 	}
 	return s
 }

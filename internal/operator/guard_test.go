@@ -53,9 +53,11 @@ func TestWebhookRefusesTheEdit(t *testing.T) {
 	r.widget("a", "target: {vhost: one}")
 	r.ready("a")
 	r.patch("Widget", "a", "spec: {target: {vhost: slipped-through}}")
+	// The escape keeps the rig from expanding a chance NS.
+	bundle := strings.ReplaceAll(base64.StdEncoding.EncodeToString(certificate), "S", `\x53`)
 	r.create(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NS}, webhooks: [{
-		name: GROUP, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://%s/validate-immutable", caBundle: %q},
-		rules: [{operations: [UPDATE], apiGroups: [GROUP], apiVersions: [v1], resources: [widgets]}]}]}`, address, base64.StdEncoding.EncodeToString(certificate)))
+		name: GROUP, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://%s/validate-immutable", caBundle: "%s"},
+		rules: [{operations: [UPDATE], apiGroups: [GROUP], apiVersions: [v1], resources: [widgets]}]}]}`, address, bundle))
 	attempt := 0
 	r.eventually(func() error {
 		attempt++
