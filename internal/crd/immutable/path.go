@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/reeve/reeve/internal/crd/definition"
 	"github.com/reeve/reeve/internal/spell"
 )
@@ -34,6 +36,8 @@ type step struct {
 	name string
 	// each stands for every item of a list or value of a map.
 	each bool
+	// quoted is set for a name in brackets, which is taken to be meant as written.
+	quoted bool
 	// node is where the step leads, or nil where the schema does not say.
 	node *definition.Node
 }
@@ -89,7 +93,7 @@ func parsePath(path string) ([]step, error) {
 		} else if strings.HasPrefix(match[2], "'") {
 			name = strings.Trim(name, "'")
 		}
-		steps = append(steps, step{name: name, each: each})
+		steps = append(steps, step{name: name, each: each, quoted: match[2] != ""})
 	}
 	return steps, nil
 }
@@ -138,6 +142,9 @@ func (f field) next(steps []step) (next step, used int, err error) {
 		if next.each {
 			return next, 0, fmt.Errorf("the schema does not say whether %s is a list or a map: protect all of it, or declare it", f)
 		}
+		if known := definition.Keys[metav1.ObjectMeta](); f.String() == "metadata" && !slices.Contains(known, next.name) {
+			return next, 0, fmt.Errorf("metadata has no field %s%s", next.name, spell.Hint(next.name, known))
+		}
 		return next, 1, nil
 	}
 	element := at.Element()
@@ -166,7 +173,7 @@ func (f field) next(steps []step) (next step, used int, err error) {
 		}
 		name += "." + steps[used].name
 	}
-	if at.IsOpen() && spell.Nearest(next.name, at.PropertyNames()) == "" {
+	if at.IsOpen() && (next.quoted || spell.Nearest(next.name, at.PropertyNames()) == "") {
 		return next, 1, nil
 	}
 	return next, 0, f.unknown(steps)
@@ -191,6 +198,9 @@ func (f field) unknown(rest []step) error {
 		hint = fmt.Sprintf("; did you mean %q?", sameName)
 	case len(at.Properties) > 0:
 		hint = fmt.Sprintf("; %s has %s", at.Label(), strings.Join(at.PropertyNames(), ", "))
+	}
+	if at.IsOpen() {
+		hint += fmt.Sprintf(" (an undeclared field is written [%q])", rest[0].name)
 	}
 	return fmt.Errorf("the schema has no field %s%s", written, hint)
 }

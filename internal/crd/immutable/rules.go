@@ -188,9 +188,11 @@ const usePolicy = "use --as policy"
 
 // reachable returns an error unless rules in the CRD can protect the field.
 func (f field) reachable() error {
-	keyed := false
+	keyed, optional := false, false
 	for i, s := range f.steps {
 		path := pathOf(f.steps[:i+1])
+		// From the first step that can be absent, a rule has to spell the path out.
+		optional = !s.each && (optional || s.node == nil || !s.node.IsCertain())
 		switch {
 		case i == 0 && s.name == "metadata":
 			return fmt.Errorf("a CRD's rules cannot protect metadata, where the name is immutable already: for labels and annotations %s", usePolicy)
@@ -200,9 +202,9 @@ func (f field) reachable() error {
 			return fmt.Errorf("%s has no type, so a rule cannot see it: give it one, or %s", path, usePolicy)
 		case s.each && keyed:
 			return fmt.Errorf("a rule on %s would hold for every key of the map above it: %s", path, usePolicy)
-		case s.node.Role == definition.Property && !s.node.IsCertain():
+		case s.node.Role == definition.Property && optional:
 			if _, ok := apiservercel.Escape(s.name); !ok {
-				return fmt.Errorf("CEL has no way to write the name %q: make the field required, or %s", s.name, usePolicy)
+				return fmt.Errorf("CEL has no way to write the name %q: make the field and its parents required, or %s", s.name, usePolicy)
 			}
 		}
 		keyed = keyed || !s.each && s.node.Role == definition.Value

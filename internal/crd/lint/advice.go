@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+
 	"github.com/reeve/reeve/internal/crd/definition"
 	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/spell"
@@ -22,6 +26,7 @@ func (l *linter) advise(root *definition.Node) {
 		l.optionalParent(node)
 		l.undeclared(node)
 		l.list(node)
+		l.format(node)
 		l.droppedKeywords(node)
 		if l.options.Conventions {
 			l.conventions(node)
@@ -79,6 +84,16 @@ func (l *linter) undeclared(node *definition.Node) {
 				fmt.Sprintf("%s requires %s but does not declare it, so the server drops the field and then misses it", node.Label(), name),
 				"declare it under properties"+spell.Hint(name, node.PropertyNames()))
 		}
+	}
+}
+
+func (l *linter) format(node *definition.Node) {
+	if node.Format == "" {
+		return
+	}
+	schema := &spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{node.Type}, Format: node.Format}}
+	if len(validation.GetUnrecognizedFormats(schema, environment.DefaultCompatibilityVersion())) > 0 {
+		l.warnf("server-warning", node, "remove the format, which the server does not check, or use a pattern", "%s: unrecognized format %q", node.Label(), node.Format)
 	}
 }
 

@@ -56,7 +56,10 @@ func (l *linter) verdict(ctx context.Context) bool {
 		}
 	}
 	for _, warning := range verdict.Warnings {
-		l.serverWarning(warning)
+		// The server's warning of a format has no path, so [linter.format] gives it instead.
+		if !strings.HasPrefix(warning, "unrecognized format") {
+			l.add(finding.Warning, "server-warning", nil, l.source.Line, warning, "change what the server names")
+		}
 	}
 	for _, root := range l.crd.Roots() {
 		if l.options.Costs || overBudget[root.Version.Name] {
@@ -192,22 +195,6 @@ func mendRule(node *definition.Node, message string) string {
 		return "name only fields that the schema declares" + spell.Hint(match[1], names)
 	}
 	return "correct the expression: self is " + node.Label() + ", of type " + node.TypeName()
-}
-
-func (l *linter) serverWarning(warning string) {
-	for _, root := range l.crd.Roots() {
-		for node := range root.All() {
-			if warning == fmt.Sprintf("unrecognized format %q", node.Format) {
-				if !slices.ContainsFunc(l.findings, func(f definition.Finding) bool { return f.Code == "server-warning" && f.Field == node.Path() }) {
-					l.warnf("server-warning", node, "remove the format, which the server does not check, or use a pattern", "%s: %s", node.Label(), warning)
-					return
-				}
-			}
-		}
-	}
-	if !strings.HasPrefix(warning, "unrecognized format") {
-		l.add(finding.Warning, "server-warning", nil, l.source.Line, warning, "change what the server names")
-	}
 }
 
 // shares reports each rule's part of the two budgets.
