@@ -74,6 +74,9 @@ func pythonAttribute(object value.Value, name string) (value.Value, bool) {
 	if fn := methodsOf(object)[name]; fn != nil {
 		return &method{object, fn}, true
 	}
+	if name == "__class__" && !isUndefined(object) {
+		return &namespace{value.DictOf("__name__", value.TypeName(object))}, true
+	}
 	switch object := object.(type) {
 	case value.Attributed:
 		return object.Attr(name)
@@ -88,9 +91,6 @@ func pythonAttribute(object value.Value, name string) (value.Value, bool) {
 		return value.DictOf("real", object, "imag", int64(0), "numerator", object, "denominator", int64(1)).Get(name)
 	case float64:
 		return value.DictOf("real", object, "imag", 0.0).Get(name)
-	}
-	if name == "__class__" {
-		return &namespace{value.DictOf("__name__", value.TypeName(object))}, value.TypeName(object) != "AnsibleUndefined"
 	}
 	return nil, false
 }

@@ -143,11 +143,6 @@ type (
 		site
 		targets, values, body []node
 	}
-	autoescapeNode struct {
-		site
-		on   bool
-		body []node
-	}
 	blockNode struct {
 		site
 		name             string

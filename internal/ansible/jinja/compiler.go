@@ -30,8 +30,8 @@ type compiler struct {
 	free  map[string]int
 	depth int
 	// branches counts the enclosing conditionals.
-	branches           int
-	inLoop, autoescape bool
+	branches int
+	inLoop   bool
 	// pathEnd is the expression that the last use's Path has reached.
 	pathEnd node
 }
@@ -110,7 +110,8 @@ func (c *compiler) statement(n node) exec {
 		at, text := n.site, value.Value(n.text)
 		return func(f *frame) flow { f.run.out.add(at, text); return flowNext }
 	case *printNode:
-		return c.print(n)
+		at, expression := n.site, c.expression(n.value)
+		return func(f *frame) flow { f.run.print(at, expression(f)); return flowNext }
 	case *doNode:
 		expression := c.expression(n.value)
 		return func(f *frame) flow { expression(f); return flowNext }
@@ -128,10 +129,6 @@ func (c *compiler) statement(n node) exec {
 		return func(*frame) flow { return n.flow }
 	case *withNode:
 		return c.withStatement(n)
-	case *autoescapeNode:
-		defer func(was bool) { c.autoescape = was }(c.autoescape)
-		c.autoescape = n.on
-		return c.scoped(n.body)
 	case *blockNode:
 		return c.blockStatement(n)
 	case *extendsNode:
@@ -142,23 +139,6 @@ func (c *compiler) statement(n node) exec {
 		return c.importStatement(n)
 	}
 	panic(fmt.Sprintf("jinja: %T is not a statement", n))
-}
-
-func (c *compiler) print(n *printNode) exec {
-	at, printed := n.site, n.value
-	if c.autoescape && !isMacroCall(printed) {
-		printed = &applyNode{site: at, kind: KindFilter, name: "escape", input: printed}
-	}
-	expression := c.expression(printed)
-	return func(f *frame) flow { f.run.print(at, expression(f)); return flowNext }
-}
-
-func isMacroCall(n node) bool {
-	call, ok := n.(*callNode)
-	if ok {
-		_, ok = call.callee.(*nameNode)
-	}
-	return ok
 }
 
 func (c *compiler) ifStatement(n *ifNode) exec {

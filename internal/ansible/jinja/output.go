@@ -86,10 +86,7 @@ func (r *run) capture(at site, body func()) value.Value {
 // isMarkup reports whether an expression gives text that must not be escaped
 // again. Jinja knows that from the value's type; here it shows in the syntax.
 func isMarkup(n node) bool {
-	switch n := n.(type) {
-	case *captureNode:
-		return true
-	case *applyNode:
+	if n, ok := n.(*applyNode); ok {
 		switch n.name {
 		case "safe", "e", "escape", "forceescape", "tojson":
 			return true

@@ -299,13 +299,11 @@ func (p *parser) callStatement(at site) node {
 	return &printNode{at, call}
 }
 
+// autoescapeStatement only opens a scope: under Ansible too, nothing is escaped.
 func (p *parser) autoescapeStatement(at site) node {
-	setting, ok := p.expression().(*constantNode)
-	if !ok {
-		at.raisef("'autoescape' takes true or false")
-	}
+	p.expression()
 	body, _ := p.body(at, "endautoescape")
-	return &autoescapeNode{at, value.Truthy(setting.value), body}
+	return &withNode{site: at, body: body}
 }
 
 func (p *parser) blockStatement(at site) node {

@@ -86,7 +86,7 @@ func (t *Template) Uses() []Use {
 var runs = sync.Pool{New: func() any { return new(run) }}
 
 // renderCost is the steps that starting a rendering counts for.
-const renderCost = 20
+const renderCost = 40
 
 // Render runs the template. A fault is a *value.SourceError, which wraps a
 // *value.Undefined if that was its cause.

@@ -3,7 +3,6 @@ package value
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -140,7 +139,15 @@ func Contains(container, item Value) (bool, error) {
 	if undefined, ok := item.(*Undefined); ok && len(items) > 0 && !undefined.Lenient {
 		return false, undefined
 	}
-	return slices.ContainsFunc(items, func(other Value) bool { return Equal(other, item) }), err
+	for _, other := range items {
+		if undefined, ok := other.(*Undefined); ok && !undefined.Lenient {
+			return false, undefined
+		}
+		if Equal(other, item) {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // Range is Python's range.
