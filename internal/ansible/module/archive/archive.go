@@ -1,8 +1,9 @@
-// Package archive packs and unpacks the tar streams that carry files to and from Pods.
+// Package archive packs and unpacks files for k8s_cp and unarchive.
 package archive
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,12 @@ import (
 	"path/filepath"
 )
 
-// MaxBytes bounds what one copy may write.
-const MaxBytes int64 = 4 << 30
+const (
+	// MaxBytes bounds what one archive may unpack to.
+	MaxBytes int64 = 4 << 30
+	// entryBytes is what an entry counts for beyond its content.
+	entryBytes = 4 << 10
+)
 
 var errTooLarge = fmt.Errorf("the files are larger than the limit of %d GiB", MaxBytes>>30)
 
@@ -59,9 +64,13 @@ func Pack(files *tar.Writer, source, name string) error {
 	})
 }
 
-// Unpack writes a tar stream's directories, files and links into dir. An entry
-// that would land outside dir is an error.
-func Unpack(ctx context.Context, stream io.Reader, dir string) error {
+// Rename gives an entry's place below the target directory, or "" to leave it out.
+type Rename func(name string) string
+
+// Unpack writes the directories, files and links of a zip file, or of a tar file
+// that may be compressed by gzip or bzip2, into dir. An entry that would land
+// outside dir is an error. A nil rename keeps every name.
+func Unpack(ctx context.Context, file io.ReaderAt, size int64, dir string, rename Rename) error {
 	if err := os.MkdirAll(dir, fs.ModePerm); err != nil {
 		return err
 	}
@@ -70,22 +79,21 @@ func Unpack(ctx context.Context, stream io.Reader, dir string) error {
 		return err
 	}
 	defer root.Close()
-	files := tar.NewReader(stream)
-	for room := MaxBytes; ctx.Err() == nil; {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+	room := MaxBytes
+	return walk(file, size, func(header *tar.Header, content io.Reader) error {
+		if rename != nil {
+			if header.Name = rename(header.Name); header.Name == "" {
+				return context.Cause(ctx)
+			}
+			if header.Typeflag == tar.TypeLink {
+				header.Linkname = rename(header.Linkname)
+			}
 		}
-		if room -= header.Size; room < 0 {
+		if room -= header.Size + entryBytes; room < 0 || header.Size < 0 {
 			return errTooLarge
 		}
-		if err := unpackEntry(root, header, files); err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
+		return cmp.Or(unpackEntry(root, header, content), context.Cause(ctx))
+	})
 }
 
 func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {

@@ -2,11 +2,13 @@ package archive_test
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/reeve/reeve/internal/ansible/module/archive"
 )
@@ -20,7 +22,7 @@ func TestRoundTrip(t *testing.T) {
 		os.WriteFile(filepath.Join(from, "bin", "run"), []byte("text"), 0o700),
 		os.Symlink("bin/run", filepath.Join(from, "link")),
 		archive.Pack(files, from, "opt/app"), files.Close(),
-		archive.Unpack(t.Context(), &stream, to),
+		archive.Unpack(t.Context(), bytes.NewReader(stream.Bytes()), int64(stream.Len()), to, nil),
 	); err != nil {
 		t.Fatal(err)
 	}
@@ -46,9 +48,24 @@ func TestUnpackStaysInside(t *testing.T) {
 			}
 		}
 		outer := t.TempDir()
-		err := archive.Unpack(t.Context(), &stream, filepath.Join(outer, "inner"))
+		err := archive.Unpack(t.Context(), bytes.NewReader(stream.Bytes()), int64(stream.Len()), filepath.Join(outer, "inner"), nil)
 		if _, missing := os.Stat(filepath.Join(outer, "escaped")); err == nil || missing == nil {
 			t.Errorf("%s: the entry was accepted: %v", name, err)
 		}
+	}
+}
+
+func TestZip(t *testing.T) {
+	var stream bytes.Buffer
+	files := zip.NewWriter(&stream)
+	dir := t.TempDir()
+	if err := errors.Join(
+		files.AddFS(fstest.MapFS{"a/b": {Data: []byte("text"), Mode: 0o644}}), files.Close(),
+		archive.Unpack(t.Context(), bytes.NewReader(stream.Bytes()), int64(stream.Len()), dir, nil),
+	); err != nil {
+		t.Fatal(err)
+	}
+	if content, err := os.ReadFile(filepath.Join(dir, "a", "b")); err != nil || string(content) != "text" {
+		t.Errorf("got %q, %v", content, err)
 	}
 }

@@ -19,7 +19,7 @@ import (
 // Modules returns every module of the package.
 func Modules() []*module.Module {
 	return []*module.Module{
-		fileModule(), copyModule(), templateModule(), tempfileModule(), statModule(), slurpModule(), findModule(),
+		fileModule(), copyModule(), templateModule(), tempfileModule(), statModule(), slurpModule(), findModule(), unarchiveModule(),
 		replaceModule(), lineModule(), blockModule(),
 		commandModule(), shellModule(), scriptModule(),
 		pauseModule(), waitModule(), uriModule(), downloadModule(), pingModule(),

@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/value/pytime"
 )
 
 func fileModule() *module.Module {
@@ -193,10 +193,6 @@ func (t *task) settle(path, usual string, made *changes) error {
 	return os.Chtimes(path, accessed, modified)
 }
 
-// goLayout respells a strptime format. A dot becomes a bar, or Go would take ".05" for a fraction.
-var goLayout = strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "01", "%d", "02", "%H", "15", "%M", "04", "%S", "05",
-	"%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%I", "03", "%p", "PM", "%z", "Z0700", ".", "|")
-
 // timeArgument returns the zero time for "preserve".
 func (t *task) timeArgument(name, usual string) (time.Time, error) {
 	switch given := cmp.Or(t.Args.Str(name), usual); given {
@@ -205,11 +201,12 @@ func (t *task) timeArgument(name, usual string) (time.Time, error) {
 	case "now":
 		return time.Now(), nil
 	default:
-		parsed, err := time.ParseInLocation(goLayout.Replace(t.Args.Str(name+"_format")), strings.ReplaceAll(given, ".", "|"), time.Local)
+		parsed, err := pytime.Parse(given, t.Args.Str(name+"_format"))
 		if err != nil {
 			return time.Time{}, fmt.Errorf("%s: %w", name, err)
 		}
-		return parsed, nil
+		wall := parsed.Time
+		return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, time.Local), nil
 	}
 }
 

@@ -133,7 +133,11 @@ func (t *task) download(ctx context.Context, local, remote string) error {
 	if !isDir {
 		return errors.Join(spool.Chmod(0o644), os.Rename(spool.Name(), local))
 	}
-	return archive.Unpack(ctx, io.NewSectionReader(spool, 0, archive.MaxBytes), local)
+	size, err := spool.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	return archive.Unpack(ctx, spool, size, local, nil)
 }
 
 func (t *task) isRemoteDir(ctx context.Context, remote string) (bool, error) {
