@@ -82,6 +82,9 @@ func configResourceName(c *jinja.Call) (value.Value, error) {
 	return name + "-" + suffix, err
 }
 
+// consonants keeps a hash from spelling words, as kubectl's --append-hash does.
+var consonants = strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t")
+
 // ConfigHash returns what the k8s module's append_hash puts after the name of
 // a ConfigMap or Secret and a hyphen.
 func ConfigHash(resource *value.Dict) (string, error) {
@@ -111,5 +114,5 @@ func ConfigHash(resource *value.Dict) (string, error) {
 		parts = append(parts, fmt.Sprintf("%q:%s", key, text))
 	}
 	sum := sha256.Sum256([]byte("{" + strings.Join(parts, ",") + "}"))
-	return hex.EncodeToString(sum[:5]), nil
+	return consonants.Replace(hex.EncodeToString(sum[:5])), nil
 }
