@@ -16,10 +16,11 @@ type UnknownError struct {
 }
 
 func (e *UnknownError) Error() string {
+	hint := spell.Hint(e.Name, e.known())
 	if e.Kind == "module" && isAnsibleModule(withoutBuiltin(e.Name)) {
-		return fmt.Sprintf("reeve does not implement the module '%s'", e.Name)
+		return fmt.Sprintf("reeve does not implement the module '%s'%s", e.Name, hint)
 	}
-	return fmt.Sprintf("couldn't resolve %s '%s'%s", e.Kind, e.Name, spell.Hint(e.Name, e.known()))
+	return fmt.Sprintf("couldn't resolve %s '%s'%s", e.Kind, e.Name, hint)
 }
 
 // ansibleModules are the modules of ansible.builtin that manage a machine.

@@ -3,11 +3,13 @@ package run
 import (
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/pflag"
 
 	"github.com/reeve/reeve/internal/ansible/module/process"
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/playbook"
 )
 
 // applyAnsibleArgs reads what ansible-operator would add to ansible-playbook's
@@ -34,6 +36,6 @@ func applyAnsibleArgs(line string, options *play.Options) error {
 		return fmt.Errorf("unexpected argument %q", set.Arg(0))
 	}
 	options.Verbosity += *verbosity
-	_ = extraVars
+	options.ExtraVars, err = playbook.ExtraVars(*extraVars, os.Stdin)
 	return err
 }
