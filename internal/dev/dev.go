@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/play"
@@ -132,8 +131,6 @@ func (s *session) onCluster(ctx context.Context, start embedded.Starter) (err er
 		return err
 	}
 
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	saves := s.watchFiles()
 	if saves != nil {
 		defer saves.Close()
@@ -148,21 +145,7 @@ func (s *session) onCluster(ctx context.Context, start embedded.Starter) (err er
 		defer func() { err = errors.Join(err, s.rig.Close()) }()
 	}
 	s.faulty = !s.applyResources(ctx, s.inputs.extras, s.inputs.resources) || s.faulty
-
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer stop()
-	settled := make(chan struct{})
-	background.Go(func() { s.keepShowing(ctx, settled) })
-	if saves != nil {
-		background.Go(func() { s.reloadOnSave(ctx, saves) })
-	}
-	failed, err := s.settle(ctx)
-	if err != nil {
-		return err
-	}
-	close(settled)
-	return s.finish(ctx, failed)
+	return s.attend(ctx, saves)
 }
 
 func (s *session) install(ctx context.Context) error {
@@ -216,84 +199,4 @@ func (s *session) applyResources(ctx context.Context, extras, resources []manife
 		}
 	}
 	return err == nil
-}
-
-// settle shows the resources once they have their results, and counts those that failed.
-func (s *session) settle(ctx context.Context) (failed int, err error) {
-	if s.rig == nil {
-		return 0, nil
-	}
-	resources, err := s.rig.Settle(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if len(resources) == 0 && !s.faulty && !s.NoSamples {
-		s.screen.Note("there is no resource to reconcile: put a sample below config/samples/, or name one with -f")
-	}
-	s.screen.Show(resources)
-	return countFunc(resources, func(r rig.Resource) bool { return r.Failure() != "" }), nil
-}
-
-// finish does what the session is for, now that all has settled.
-func (s *session) finish(ctx context.Context, failed int) error {
-	switch {
-	case len(s.Command) > 0:
-		return runCommand(ctx, s.Command, s.cluster.Kubeconfig())
-	case s.Once && failed > 0:
-		return &console.ExitError{Status: 1, Err: fmt.Errorf("%s failed", plural(failed, "resource"))}
-	case s.Once && s.faulty:
-		return console.ErrReported
-	case s.Once:
-		return nil
-	}
-	s.screen.Step("use `reeve kubectl`, or export KUBECONFIG=" + s.cluster.Kubeconfig())
-	s.screen.Step("the servers log to " + s.cluster.LogFile())
-	s.screen.Step("watching for edits; Ctrl-C stops")
-	var operatorStopped <-chan struct{}
-	if s.rig != nil {
-		operatorStopped = s.rig.Done()
-	}
-	select {
-	case <-ctx.Done():
-	case <-operatorStopped:
-	}
-	return nil
-}
-
-// keepShowing keeps the tree current. Where it cannot be redrawn, it begins once all has settled.
-func (s *session) keepShowing(ctx context.Context, settled <-chan struct{}) {
-	const refresh = 150 * time.Millisecond
-	if s.rig == nil {
-		return
-	}
-	if !s.screen.Live() {
-		select {
-		case <-ctx.Done():
-		case <-settled:
-		}
-	}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(refresh):
-			s.screen.Show(s.rig.Resources())
-		}
-	}
-}
-
-func countFunc[T any](items []T, match func(T) bool) (count int) {
-	for _, item := range items {
-		if match(item) {
-			count++
-		}
-	}
-	return count
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

@@ -17,7 +17,7 @@ type inputs struct {
 	project *project.Project
 	// groundwork must be in place before the operator starts: CRDs and what is preloaded.
 	groundwork []manifest.Object
-	// extras came with the samples. The server may refuse them without harm.
+	// extras are the project's ClusterRoles and what came with its samples. The server may refuse them without harm.
 	extras []manifest.Object
 	// resources are the samples, or the files named instead.
 	resources []manifest.Object
@@ -45,8 +45,11 @@ func readInputs(options Options, stdin []byte) (*inputs, error) {
 			in.groundwork = append(in.groundwork, crd)
 		}
 	}
-	if len(options.Files) == 0 && !options.NoSamples && found.WatchesFile != "" {
-		in.extras, in.resources = found.Inputs, found.Samples
+	if found.WatchesFile != "" {
+		in.extras = found.ClusterRoles()
+		if len(options.Files) == 0 && !options.NoSamples {
+			in.extras, in.resources = append(in.extras, found.Inputs...), found.Samples
+		}
 	}
 	if options.Stubs != "" {
 		in.stubs, err = stub.Read(options.Stubs)

@@ -123,6 +123,14 @@ func (p *Project) sortObjects(objects []manifest.Object) {
 	p.Samples = p.firstOfEachName(p.Samples)
 }
 
+// ClusterRoles returns the part of RBAC that a development cluster needs: a
+// role may bind them, and by themselves they grant nothing to anyone.
+func (p *Project) ClusterRoles() []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(p.RBAC), func(o manifest.Object) bool {
+		return o.Kind() != "ClusterRole" || KindOf(o).Version != "v1"
+	})
+}
+
 func (p *Project) definesKind(kind string) bool {
 	return slices.ContainsFunc(p.CRDs, func(crd manifest.Object) bool { return Defines(crd).Kind == kind })
 }

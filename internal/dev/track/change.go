@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/operator"
 )
 
 // Verb says what happened to an object.
@@ -33,8 +36,11 @@ type Change struct {
 var bookkeeping = []string{
 	"apiVersion", "status", "metadata.resourceVersion", "metadata.generation", "metadata.managedFields",
 	"metadata.finalizers", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds",
-	"metadata.annotations." + corev1.LastAppliedConfigAnnotation, "metadata.annotations.deployment.kubernetes.io/revision",
+	annotation + corev1.LastAppliedConfigAnnotation, annotation + "deployment.kubernetes.io/revision",
+	annotation + kube.InventoryAnnotation, annotation + operator.ImmutableAnnotation,
 }
+
+const annotation = "metadata.annotations."
 
 func difference(old, now *Object) Change {
 	if fields := changedFields("", old.Object, now.Object); len(fields) > 0 {
@@ -44,7 +50,7 @@ func difference(old, now *Object) Change {
 }
 
 func changedFields(path string, old, now any) (fields []string) {
-	if slices.Contains(bookkeeping, path) || reflect.DeepEqual(old, now) {
+	if slices.Contains(bookkeeping, path) || strings.HasPrefix(path, annotation+kube.ClaimPrefix) || reflect.DeepEqual(old, now) {
 		return nil
 	}
 	oldMap, wasMap := old.(map[string]any)
