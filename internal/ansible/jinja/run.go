@@ -89,9 +89,9 @@ func weight(v value.Value) int {
 	case value.Tuple:
 		return len(v) / itemsPerStep
 	case *value.Dict:
-		return v.Len()
+		return v.Len() / itemsPerStep
 	case value.Collection:
-		return v.Len()
+		return v.Len() / itemsPerStep
 	case interface{ BitLen() int }:
 		return v.BitLen() / bytesPerStep
 	}
