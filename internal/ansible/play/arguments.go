@@ -73,15 +73,18 @@ func (r *run) arguments(m *module.Module) (*value.Dict, error) {
 		}
 		args = overlay(dict, args)
 	}
-	if !r.task.args.Constant() || r.task.wholeArgs != nil {
-		cleaned, _ := r.withoutOmitted(args)
-		args = cleaned.(*value.Dict)
+	if len(r.frame.moduleDefaults)+len(r.task.moduleDefaults) > 0 {
+		defaults, err := r.defaultsFor(m)
+		if err != nil {
+			return nil, err
+		}
+		args = overlay(defaults, args)
 	}
-	if len(r.frame.moduleDefaults)+len(r.task.moduleDefaults) == 0 {
+	if args == r.task.Args {
 		return args, nil
 	}
-	defaults, err := r.defaultsFor(m)
-	return overlay(defaults, args), err
+	cleaned, _ := r.withoutOmitted(args)
+	return cleaned.(*value.Dict), nil
 }
 
 // defaultsFor returns the module_defaults of a module, over those of its groups.
@@ -104,8 +107,7 @@ func (r *run) defaultsFor(m *module.Module) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
-		v, _ = r.withoutOmitted(v.(*value.Dict).Entries()[0].Value)
-		dict, _ := v.(*value.Dict)
+		dict, _ := v.(*value.Dict).Entries()[0].Value.(*value.Dict)
 		for key, item := range dict.All() {
 			// Membership of a group is judged by name, so a module takes only what it knows.
 			if entry != ofGroup || m.AnyArgs || m.Param(value.Str(key)) != nil {

@@ -24,7 +24,7 @@ func (r *run) conclude(done *outcome) flow {
 	}
 	if done.failed {
 		ignore, _ := r.flag(cmp.Or(t.ignoreErrors, f.ignoreErrors), false) // What cannot be evaluated ignores nothing.
-		return r.concludeFailure(done, ignore && r.ctx.Err() == nil)
+		return r.concludeFailure(done, ignore && done.next != halt && r.ctx.Err() == nil)
 	}
 	r.emit(TaskDone, done, false)
 	if done.changed {
@@ -75,7 +75,7 @@ func (r *run) concludeFailure(done *outcome, ignore bool) flow {
 			r.result.Failures = append(r.result.Failures, r.failure(&item))
 		}
 	}
-	if r.ctx.Err() != nil {
+	if done.next == halt || r.ctx.Err() != nil {
 		return halt
 	}
 	if r.rescuers > 0 {

@@ -173,7 +173,7 @@ func debug(_ context.Context, call *module.Call) (*value.Dict, error) {
 	_, hasMsg := r.task.Args.Get("msg")
 	switch {
 	case expression != nil && call.Args.Has("msg"):
-		return nil, errors.New("parameters are mutually exclusive: msg|var")
+		return nil, brokenError{errors.New("parameters are mutually exclusive: msg|var")}
 	case call.Args.Int("verbosity") > int64(r.options.Verbosity):
 		return value.DictOf("skipped_reason", "Verbosity threshold not met.", "skipped", true), nil
 	case expression != nil:
@@ -209,9 +209,14 @@ func fail(_ context.Context, call *module.Call) (*value.Dict, error) {
 func assert(_ context.Context, call *module.Call) (*value.Dict, error) {
 	r := call.Task.(*run)
 	r.quiet = call.Args.Bool("quiet")
+	for _, name := range []string{"fail_msg", "success_msg"} {
+		if kind := value.TypeName(call.Args.Value(name)); kind != "str" && kind != "list" {
+			return nil, brokenError{fmt.Errorf("%s must be a string or a list of strings, not a %s", name, kind)}
+		}
+	}
 	conditions := r.task.that
 	_, writtenAsList := r.task.Args.Dig("that").(*value.List)
-	if given := call.Args.Value("that"); conditions == nil || !writtenAsList && value.TypeName(given) == "list" {
+	if given := call.Args.Value("that"); conditions == nil || !writtenAsList && value.TypeName(given) != "str" {
 		conditions = nil
 		for _, item := range itemsOf(given) {
 			conditions = append(conditions, r.engine.templates.CompileCondition(item, r.task.Position))

@@ -103,7 +103,10 @@ func (r *run) once() outcome {
 	}
 	m, err := r.module()
 	if err != nil {
-		return broken(err)
+		// Ansible would have run it or refused the file, so nothing may ignore or rescue this.
+		done := broken(err)
+		done.next = halt
+		return done
 	}
 	call, err := r.prepare(m)
 	if err != nil {
@@ -281,6 +284,8 @@ func (r *run) invoke(m *module.Module, call module.Call) outcome {
 	}
 	args, err := module.Decode(r.ctx, m, call.Args.Dict)
 	switch {
+	case err != nil && isControl(m):
+		return broken(err)
 	case err != nil:
 		return r.interpret(nil, err, call.Unread)
 	case call.Check && !m.CheckMode:

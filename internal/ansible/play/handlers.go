@@ -11,12 +11,15 @@ import (
 
 // handler is a task that runs when the play next flushes, if it has been notified.
 type handler struct {
-	task     *Task
-	frame    *frame
+	task  *Task
+	frame *frame
+	// list is the same for handlers of one list, and greater for a list loaded later.
+	list     int
 	notified bool
 }
 
 func (r *run) addHandlers(tasks []*Task, f *frame) error {
+	list := len(f.play.listeners)
 	for _, t := range tasks {
 		var err error
 		switch t.kind {
@@ -32,7 +35,7 @@ func (r *run) addHandlers(tasks []*Task, f *frame) error {
 		default:
 			home := *f
 			home.handler = true
-			f.play.listeners = append(f.play.listeners, &handler{task: t, frame: &home})
+			f.play.listeners = append(f.play.listeners, &handler{task: t, frame: &home, list: list})
 		}
 		if err = cmp.Or(err, r.spendImport()); err != nil {
 			return located(err, t.Position)
@@ -47,13 +50,13 @@ func (r *run) notify() error {
 	if topics == nil {
 		return err
 	}
-	handlers := r.frame.play.listeners
+	// Of handlers with one name only one counts: the first in the last list to be loaded.
+	handlers := slices.SortedStableFunc(slices.Values(r.frame.play.listeners), func(a, b *handler) int { return b.list - a.list })
 	names := r.handlerNames(handlers)
 	for _, item := range itemsOf(topics) {
 		topic := value.Str(item)
-		// Of handlers with one name, only the last to be loaded counts.
 		var taken []string
-		for i, h := range slices.Backward(handlers) {
+		for i, h := range handlers {
 			role, name := h.frame.role, names[i]
 			named := name == topic || role != nil && (topic == role.Name+" : "+name || topic == role.fullName()+" : "+name)
 			if (named || slices.Contains(h.task.listen, topic)) && (name == "" || !slices.Contains(taken, name)) {
@@ -80,19 +83,15 @@ func (r *run) handlerNames(handlers []*handler) []string {
 }
 
 // flushHandlers runs the notified handlers, in the order of their definition.
+// One that a later handler notifies waits for the next flush.
 func (r *run) flushHandlers(p *playRun) flow {
-	for round := 0; slices.ContainsFunc(p.listeners, func(h *handler) bool { return h.notified }); round++ {
-		if round == maxHandlerRounds {
-			return r.abort(faultAt(p.position, "handlers have notified one another more than the limit of %d times", maxHandlerRounds))
+	for _, h := range p.listeners {
+		if !h.notified {
+			continue
 		}
-		for _, h := range p.listeners {
-			if !h.notified {
-				continue
-			}
-			next := r.runTask(h.task, h.frame)
-			if h.notified = false; next != proceed {
-				return next
-			}
+		next := r.runTask(h.task, h.frame)
+		if h.notified = false; next != proceed {
+			return next
 		}
 	}
 	return proceed

@@ -43,9 +43,12 @@ func (r *run) planInclude() outcome {
 	if err != nil {
 		return broken(err)
 	}
-	result := value.DictOf("changed", false, "include_args", given)
+	result := value.DictOf("include_args", given)
 	if r.task.kind == kindIncludeTasks {
-		result = value.DictOf("changed", false, "include", args.Value("file"), "include_args", &value.Dict{})
+		result = value.DictOf("include", args.Value("file"), "include_args", &value.Dict{})
+	}
+	if r.task.loop == nil {
+		result.Set("changed", false)
 	}
 	return outcome{result: result, include: &inclusion{args: args}}
 }
@@ -138,7 +141,10 @@ func (r *run) resolve(args module.Args, inner *frame) (*target, error) {
 		return nil, err
 	}
 	if t.kind == kindIncludeRole || t.kind == kindImportRole {
-		from := entryPoints{args.Str("tasks_from"), args.Str("vars_from"), args.Str("defaults_from"), args.Str("handlers_from")}
+		from := entryPoints{
+			tasks: args.Str("tasks_from"), vars: args.Str("vars_from"), defaults: args.Str("defaults_from"),
+			handlers: args.Str("handlers_from"), unvalidated: !args.Bool("rolespec_validate"),
+		}
 		use, err := r.useRole(args.Str("name"), from, includedEntry, r.frame.role, 0)
 		return &target{frame: inner, use: use, public: args.Bool("public"), again: args.Bool("allow_duplicates")}, err
 	}

@@ -64,6 +64,9 @@ func (i *inventory) groupNames(host string) *value.List {
 }
 
 func (i *inventory) groupsValue() value.Value {
+	if len(i.others)+i.groups.Len() == 0 {
+		return value.DictOf("all", value.NewList(localhost), "ungrouped", value.NewList(localhost))
+	}
 	ungrouped := slices.DeleteFunc(i.hosts(), func(host string) bool { return i.groupNames(host).Items[0] != "ungrouped" })
 	return value.MarkUnsafe(overlay(value.DictOf("all", value.Strings(i.hosts()), "ungrouped", value.Strings(ungrouped)), &i.groups))
 }

@@ -36,7 +36,7 @@ func splitKeyValues(text string, command bool) (pairs *value.Dict, rest string, 
 		key, item, isPair := cutPair(word)
 		switch {
 		case word == `\` && strings.HasPrefix(text, "\n"):
-			text = " " + text[1:]
+			text = " " + strings.TrimPrefix(text[1:], " ")
 		case isPair && (!command || slices.Contains(commandOptions, key)):
 			if decoded, err := value.Unescape(item); err == nil {
 				item = decoded

@@ -7,8 +7,6 @@ const (
 	maxDependencyDepth = 100
 	// maxImports bounds the static imports and role dependencies that one run resolves up front.
 	maxImports = 100_000
-	// maxHandlerRounds bounds handlers that notify one another in a circle.
-	maxHandlerRounds = 1000
 	// maxFileSize bounds a task file, variables file or template.
 	maxFileSize       = 64 << 20
 	maxDirectoryDepth = 32

@@ -86,6 +86,7 @@ func (r *run) loopItem(variables []value.Entry) outcome {
 	for _, entry := range variables {
 		done.result.Set(entry.Key, entry.Value)
 	}
+	r.showResult(&done)
 	if done.include != nil {
 		done.include.loopVars = variables
 	}

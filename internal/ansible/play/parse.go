@@ -56,6 +56,9 @@ func (p *parser) tasks(node *pyyaml.Node) []*Task {
 	}
 	tasks := make([]*Task, 0, len(node.Items))
 	for _, item := range node.Items {
+		if item.Value == nil {
+			continue
+		}
 		if !isDict(item) {
 			p.fail(item, "a task must be a dictionary, and this is a %s", value.TypeName(item.Value))
 			continue
@@ -78,7 +81,9 @@ func (p *parser) block(t *Task) {
 		case "name":
 			t.Name = textOf(field.Value)
 		case "block":
-			t.Block = p.tasks(field.Value)
+			if t.Block = p.tasks(field.Value); field.Value.Value == nil {
+				p.fail(field.Key, "block must hold a list of tasks; is the indentation right?")
+			}
 		case "rescue":
 			t.Rescue = p.tasks(field.Value)
 		case "always":

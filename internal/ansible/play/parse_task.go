@@ -87,6 +87,9 @@ func (p *parser) taskKeyword(t *Task, field pyyaml.Field) bool {
 		if t.loop != nil {
 			p.fail(field.Key, "duplicate loop in task: %s", key)
 		}
+		if text, ok := node.Value.(string); ok && with {
+			node = &pyyaml.Node{Value: strings.TrimSpace(text), Position: node.Position, Style: node.Style}
+		}
 		if t.loop = p.expr(node); with {
 			t.LoopLookup = lookup
 			if t.loop == nil {

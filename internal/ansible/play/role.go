@@ -16,7 +16,7 @@ import (
 
 // Role is a loaded role. It is shared by all runs and never changes.
 type Role struct {
-	// Name is the last part of the name that the role was asked for by.
+	// Name is what the role was asked for by, less its collection or absolute directory.
 	Name string
 	Dir  string
 	// Collection is the collection that holds the role, if one does.
@@ -44,7 +44,10 @@ type roleRequest struct {
 }
 
 // entryPoints are tasks_from and its kin. Empty means main.
-type entryPoints struct{ tasks, vars, defaults, handlers string }
+type entryPoints struct {
+	tasks, vars, defaults, handlers string
+	unvalidated                     bool
+}
 
 type loadedRole struct {
 	role *Role
@@ -95,7 +98,10 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 	// An operator's image has its roles directory on the path.
 	dirs = append(dirs, filepath.Join(e.settings.Root, "roles", name))
 	if i := slices.IndexFunc(dirs, isDir); i >= 0 && name != "" {
-		return &Role{Name: filepath.Base(name), Dir: dirs[i], Collection: collectionOf(dirs[i])}, nil
+		if filepath.IsAbs(name) {
+			name = filepath.Base(name)
+		}
+		return &Role{Name: name, Dir: dirs[i], Collection: collectionOf(dirs[i])}, nil
 	}
 	return nil, missingError(fmt.Sprintf("the role '%s' was not found in %s%s", name, strings.Join(roots, ":"), spell.Hint(name, namesIn(roots))))
 }

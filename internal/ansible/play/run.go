@@ -91,7 +91,7 @@ func (p *Plan) Run(ctx context.Context, options Options) *Result {
 		return &r.result
 	}
 	for _, linked := range plays {
-		if next := r.runPlay(linked); next == failed || next == halt {
+		if next := r.runPlay(linked); next == halt || r.result.Failed() {
 			break
 		}
 	}
@@ -211,7 +211,7 @@ func (r *run) runRole(use *roleUse, outer *frame, again bool) flow {
 	}
 	before := r.ran
 	next := proceed
-	if use.validation != nil {
+	if use.validation != nil && !use.from.unvalidated {
 		next = r.runTask(use.validation, f)
 	}
 	if next == proceed {

@@ -81,7 +81,7 @@ func (s search) candidates() []string {
 		dirs = append([]string{s.taskDir}, filepath.SplitList(s.dir)...)
 		if s.role != nil {
 			own := filepath.Join(s.role.Dir, "tasks")
-			if s.kind == searchIncludedTasks && !strings.HasPrefix(s.taskDir, filepath.Join(s.role.Dir, "handlers")) {
+			if (s.kind == searchIncludedTasks || s.dir == "") && !strings.HasPrefix(s.taskDir, filepath.Join(s.role.Dir, "handlers")) {
 				dirs = slices.Insert(dirs, 0, own)
 			}
 			dirs = append(dirs, own, s.role.Dir)

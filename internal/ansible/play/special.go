@@ -114,6 +114,13 @@ func playSpecials() map[string]special {
 		"ansible_dependent_role_names": names(needed),
 		"ansible_role_names":           names(func(p *playRun) []*roleUse { return append(needed(p), p.public...) }),
 		"ansible_search_path":          {get: func(r *run) value.Value { return value.Strings(r.place().searchPath()) }, defined: inPlay},
+		"environment": {defined: inPlay, weak: true, get: func(r *run) value.Value {
+			list := value.NewList()
+			for _, e := range extend(r.frame.environment, r.task.environment) {
+				list.Items = append(list.Items, e.Raw())
+			}
+			return list
+		}},
 		"ansible_play_name": {defined: inPlay, get: func(r *run) value.Value {
 			if name := r.frame.play.name; name != nil {
 				return name
