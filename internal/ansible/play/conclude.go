@@ -23,7 +23,7 @@ func (r *run) conclude(done *outcome) flow {
 		}
 	}
 	if done.failed {
-		ignore, _ := r.flag(cmp.Or(t.ignoreErrors, f.ignoreErrors), false) // What cannot be evaluated ignores nothing.
+		ignore := done.ignored || done.items == nil && r.ignoresErrors()
 		return r.concludeFailure(done, ignore && done.next != halt && r.ctx.Err() == nil)
 	}
 	r.emit(TaskDone, done, false)
@@ -54,6 +54,11 @@ func (r *run) conclude(done *outcome) flow {
 	}
 	r.result.Ended = r.result.Ended || done.next == endPlay || done.next == halt
 	return done.next
+}
+
+func (r *run) ignoresErrors() bool {
+	ignore, _ := r.flag(cmp.Or(r.task.ignoreErrors, r.frame.ignoreErrors), false) // What cannot be evaluated ignores nothing.
+	return ignore
 }
 
 func (r *run) concludeFailure(done *outcome, ignore bool) flow {

@@ -19,6 +19,8 @@ type outcome struct {
 	changed, skipped, failed bool
 	// err is why it failed.
 	err error
+	// ignored says that ignore_errors covers a failed item, or all of a loop's.
+	ignored bool
 	// broken says that the task could not be put together, which ends its loop and its retries.
 	broken bool
 	// facts are those that it sets if it does not fail.
@@ -81,7 +83,7 @@ func (r *run) perform() (done outcome) {
 	noLog, err := r.flag(cmp.Or(r.task.noLog, r.frame.noLog), false)
 	r.noLog = noLog || err != nil
 	r.emit(TaskStarted, nil, false)
-	if r.task.loop != nil {
+	if r.task.loop != nil && r.task.kind != kindMeta {
 		return r.loop()
 	}
 	return r.once()

@@ -49,7 +49,7 @@ func (r *run) loop() outcome {
 	if err != nil {
 		return broken(err)
 	}
-	whole := outcome{skipped: true, items: make([]outcome, 0, len(items.Items))}
+	whole := outcome{skipped: true, ignored: true, items: make([]outcome, 0, len(items.Items))}
 	for i := range items.Items {
 		if err := context.Cause(r.ctx); err != nil {
 			return broken(err)
@@ -90,12 +90,17 @@ func (r *run) loopItem(variables []value.Entry) outcome {
 	if done.include != nil {
 		done.include.loopVars = variables
 	}
+	label, err := r.keyword(r.task.control.label)
+	if err != nil {
+		done.result.Set("msg", value.Unsafe("Failed to template loop_control.label: "+err.Error()))
+		done.fail(err)
+	}
+	done.ignored = done.failed && r.ignoresErrors()
 	if r.options.Observe != nil || done.failed {
-		if label := r.task.control.label; label != nil {
-			done.label = r.label(label)
-		} else {
-			done.label = value.Str(variables[0].Value)
+		if label == nil {
+			label = variables[0].Value
 		}
+		done.label = value.Str(label)
 		r.emit(ItemDone, &done, false)
 	}
 	return done
@@ -129,7 +134,7 @@ func (o *outcome) add(item outcome) {
 	o.changed = o.changed || item.changed
 	o.skipped = o.skipped && item.skipped
 	o.failed = o.failed || item.failed
-	o.flush = o.flush || item.flush
+	o.ignored = o.ignored && (item.ignored || !item.failed)
 	o.err, o.next = cmp.Or(o.err, item.err), item.next
 }
 

@@ -97,12 +97,12 @@ func playSpecials() map[string]special {
 		return special{defined: inPlay, get: func(r *run) value.Value { return roleList(pick(r.frame.play), (*Role).fullName) }}
 	}
 	needed := func(p *playRun) (uses []*roleUse) {
-		for _, use := range p.public {
+		for _, use := range p.named() {
 			uses = append(uses, use.dependencies...)
 		}
 		return uses
 	}
-	own := names(func(p *playRun) []*roleUse { return p.public })
+	own := names(func(p *playRun) []*roleUse { return p.named() })
 	return map[string]special{
 		"hostvars":                     {get: func(r *run) value.Value { return templar.Final{Value: hostVars{r}} }, defined: inPlay},
 		"ansible_play_hosts":           hosts,
@@ -112,7 +112,7 @@ func playSpecials() map[string]special {
 		"role_names":                   own,
 		"ansible_play_role_names":      own,
 		"ansible_dependent_role_names": names(needed),
-		"ansible_role_names":           names(func(p *playRun) []*roleUse { return append(needed(p), p.public...) }),
+		"ansible_role_names":           names(func(p *playRun) []*roleUse { return append(needed(p), p.named()...) }),
 		"ansible_search_path":          {get: func(r *run) value.Value { return value.Strings(r.place().searchPath()) }, defined: inPlay},
 		"environment": {defined: inPlay, weak: true, get: func(r *run) value.Value {
 			list := value.NewList()
@@ -128,6 +128,11 @@ func playSpecials() map[string]special {
 			return r.playName()
 		}},
 	}
+}
+
+// named returns the play's own roles, and those that it has included or imported.
+func (p *playRun) named() []*roleUse {
+	return slices.Concat(p.uses, slices.DeleteFunc(slices.Clone(p.loaded), func(use *roleUse) bool { return use.entry != includedEntry }))
 }
 
 func roleList(uses []*roleUse, describe func(*Role) string) value.Value {
