@@ -22,7 +22,6 @@ var (
 	// ErrNotObject marks a document that is well formed but is no mapping, such as a playbook.
 	ErrNotObject = errors.New("the document is not an object: expected a mapping with apiVersion and kind")
 
-	listItems  = regexp.MustCompile(`(?m)^items:|"items"\s*:\s*\[`)
 	linePrefix = regexp.MustCompile(`^line (\d+): `)
 	// The library counts lines from 0 in its parser's errors, and from 1 in its scanner's.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-'|',' or|<document start>)|^found undefined tag`)
@@ -44,7 +43,8 @@ func (d Document) Objects() ([]Object, error) {
 	if !ok {
 		return nil, d.fault(ErrNotObject)
 	}
-	root := Object{File: d.File, Line: d.Line, Content: content, place: &place{firstLine: d.Line, node: sync.OnceValue(d.parseNodes)}}
+	root := Object{File: d.File, Line: d.Line, Content: content}
+	root.place = &place{firstLine: d.Line, node: sync.OnceValue(d.parseNodes), keys: new(sync.Map)}
 	objects, faults := flatten(root)
 	shareOut(duplicates, root, objects)
 	return objects, errors.Join(faults...)

@@ -196,3 +196,14 @@ func TestDuplicateKeys(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestLinesInALargeMapping(t *testing.T) {
+	var text strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&text, "key%d: x\n", i)
+	}
+	object := parse(t, text.String())[0]
+	if found, missing := object.LineOf("key70"), object.LineOf("other"); found != 71 || missing != 1 {
+		t.Errorf("got lines %d and %d, want 71 and 1", found, missing)
+	}
+}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,6 +14,8 @@ type place struct {
 	firstLine int
 	// node parses the document at its first call. It returns nil on failure.
 	node func() *yaml.Node
+	// keys maps each large mapping of the document to the index of its keys.
+	keys *sync.Map
 }
 
 func (d Document) parseNodes() *yaml.Node {
@@ -29,9 +32,9 @@ func (p *place) below(path []string) *place {
 	}
 	node := p.node()
 	for _, step := range path {
-		_, node = child(node, step)
+		_, node = p.child(node, step)
 	}
-	return &place{firstLine: p.firstLine, node: func() *yaml.Node { return node }}
+	return &place{firstLine: p.firstLine, node: func() *yaml.Node { return node }, keys: p.keys}
 }
 
 // LineAt returns the line of the value at a path of keys and decimal indexes,
@@ -43,7 +46,7 @@ func (o Object) LineAt(path ...string) int {
 	line, node := o.Line, o.place.node()
 	for _, step := range path {
 		var at *yaml.Node
-		if at, node = child(node, step); at == nil {
+		if at, node = o.place.child(node, step); at == nil {
 			break
 		}
 		line = o.place.firstLine + at.Line - 1
@@ -60,7 +63,7 @@ func (o Object) LineOf(field string) int {
 	line, node := o.Line, o.place.node()
 	for field != "" {
 		var at *yaml.Node
-		if at, node, field = firstStep(node, field); at == nil {
+		if at, node, field = o.place.firstStep(node, field); at == nil {
 			break
 		}
 		line = o.place.firstLine + at.Line - 1
@@ -70,22 +73,43 @@ func (o Object) LineOf(field string) int {
 
 // firstStep follows the first step of a field. A key may hold dots, so it takes
 // the shortest prefix that names a child.
-func firstStep(node *yaml.Node, field string) (at, value *yaml.Node, rest string) {
+func (p *place) firstStep(node *yaml.Node, field string) (at, value *yaml.Node, rest string) {
 	field = strings.TrimPrefix(field, ".")
 	if inner, ok := strings.CutPrefix(field, "["); ok {
 		step, rest, _ := strings.Cut(inner, "]")
-		at, value = child(node, step)
+		at, value = p.child(node, step)
 		return at, value, rest
 	}
 	const longestKey = 512
 	for end := 1; end <= min(len(field), longestKey); end++ {
 		if end == len(field) || field[end] == '.' || field[end] == '[' {
-			if at, value = child(node, field[:end]); at != nil {
+			if at, value = p.child(node, field[:end]); at != nil {
 				return at, value, field[end:]
 			}
 		}
 	}
 	return nil, nil, ""
+}
+
+// child is [child] with an index for large mappings, so that placing an error at
+// each of their keys takes linear time.
+func (p *place) child(node *yaml.Node, step string) (at, value *yaml.Node) {
+	const large = 64
+	if node == nil || node.Kind != yaml.MappingNode || len(node.Content) < large {
+		return child(node, step)
+	}
+	index, ok := p.keys.Load(node)
+	if !ok {
+		places := make(map[string]int, len(node.Content)/2)
+		for i := 0; i < len(node.Content); i += 2 {
+			places[node.Content[i].Value] = i
+		}
+		index, _ = p.keys.LoadOrStore(node, places)
+	}
+	if i, ok := index.(map[string]int)[step]; ok {
+		return node.Content[i], node.Content[i+1]
+	}
+	return nil, nil
 }
 
 // child returns the node that marks a step (a key, or a list's item), and its value.

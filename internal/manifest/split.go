@@ -114,11 +114,15 @@ func (c *cutter) cut() bool {
 		return true
 	}
 	document := Document{File: c.file, Line: c.line}
-	if c.tooLong || len(c.text) > maxTextBytes && !listItems.Match(c.text) {
+	if c.tooLong || len(c.text) > maxTextBytes && !mayBeList(c.text) {
 		document.err = document.fault(errTooLarge)
 	} else {
 		document.Text = bytes.Clone(c.text)
 	}
 	c.line, c.text, c.tooLong = 0, c.text[:0], false
 	return c.yield(document)
+}
+
+func mayBeList(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("items:")) || bytes.Contains(text, []byte("\nitems:")) || bytes.Contains(text, []byte(`"items"`))
 }
