@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/crd/catalog"
 	"github.com/reeve/reeve/internal/manifest"
@@ -86,7 +88,7 @@ func (c testCase) judge(verdict admission.Verdict, rules []string) string {
 		return "rejected for another reason\n" + suite.DiffText(c.wanted(), describe(verdict))
 	case c.rule != "" && !slices.Contains(rules, c.rule):
 		return "accepted, but the rule took no effect\n" + suite.DiffText("rule: "+c.rule, "rule: "+strings.Join(rules, ", "))
-	case c.warning != "" && !slices.ContainsFunc(verdict.Warnings, func(w string) bool { return strings.Contains(w, c.warning) }):
+	case c.warning != "" && !slices.ContainsFunc(verdict.Warnings, func(w string) bool { return contains(w, c.warning) }):
 		return "no warning has the expected text\n" + suite.DiffText(c.warning, cmp.Or(strings.Join(verdict.Warnings, "\n"), "(no warnings)"))
 	}
 	if len(c.stored) > 0 {
@@ -100,7 +102,12 @@ func (c testCase) judge(verdict admission.Verdict, rules []string) string {
 // fits reports whether one cause has the expected rule, field and message.
 func (c testCase) fits(cause admission.Cause) bool {
 	return !cause.IsRemark() && cmp.Or(c.rule, cause.Rule) == cause.Rule &&
-		cmp.Or(c.field, cause.Field) == cause.Field && strings.Contains(cause.String(), c.message)
+		cmp.Or(c.field, cause.Field) == cause.Field && contains(cause.String(), c.message)
+}
+
+// contains treats composed and decomposed letters alike, as they look alike in an editor.
+func contains(text, part string) bool {
+	return strings.Contains(norm.NFC.String(text), norm.NFC.String(part))
 }
 
 func (c testCase) wanted() string {
