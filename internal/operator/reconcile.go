@@ -99,7 +99,7 @@ func (p *pass) end() {
 	p.kindController.mu.Lock()
 	defer p.kindController.mu.Unlock()
 	if p.cancel, p.subject = nil, subject; p.gone {
-		p.Forget()
+		p.forget(p.resource)
 	} else {
 		p.enqueueIfChanged(p.resource)
 	}

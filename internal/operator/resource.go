@@ -167,8 +167,13 @@ func (c *kindController) drop(r *resource) {
 	if r.gone = true; r.cancel != nil {
 		r.cancel(kube.ErrGone)
 	} else {
-		r.Forget()
+		c.forget(r)
 	}
+}
+
+func (c *kindController) forget(r *resource) {
+	r.Forget()
+	c.watch.Load().Clean(r.Namespace, r.Name)
 }
 
 func (c *kindController) each(visit func(*resource)) {

@@ -39,13 +39,13 @@ func (s *Secrets) Add(text string) {
 		}
 	}
 	for _, form := range forms {
-		if form = strings.TrimSpace(form); form != "" {
+		if form = strings.ReplaceAll(strings.TrimSpace(form), `\`, ""); form != "" {
 			s.forms[form] = true
 		}
 	}
 }
 
-var pythonEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+var pythonEscapes = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
 
 func unquoted(text string) string { return text[1 : len(text)-1] }
 
@@ -77,21 +77,26 @@ func (s *Secrets) addItem(item any) {
 }
 
 // Apply returns the message with every secret masked, overlapping ones too.
+// Backslashes are disregarded, since a server's refusal may quote JSON within JSON.
 func (s *Secrets) Apply(message string) string {
+	if len(s.forms) == 0 {
+		return message
+	}
+	bare := strings.ReplaceAll(message, `\`, "")
 	var hidden []bool
 	for form := range s.forms {
 		for start := 0; ; start++ {
-			offset := strings.Index(message[start:], form)
+			offset := strings.Index(bare[start:], form)
 			if offset < 0 {
 				break
 			}
 			start += offset
 			end := start + len(form)
-			if len(form) < shortSecret && !standsAlone(message, start, end) {
+			if len(form) < shortSecret && !standsAlone(bare, start, end) {
 				continue
 			}
 			if hidden == nil {
-				hidden = make([]bool, len(message))
+				hidden = make([]bool, len(bare)+1)
 			}
 			for i := start; i < end; i++ {
 				hidden[i] = true
@@ -103,11 +108,15 @@ func (s *Secrets) Apply(message string) string {
 		return message
 	}
 	var masked strings.Builder
+	at, inside := 0, false
 	for i := range len(message) {
-		if !hidden[i] {
+		if !hidden[at] {
 			masked.WriteByte(message[i])
-		} else if i == 0 || !hidden[i-1] {
+		} else if !inside {
 			masked.WriteString(Mask)
+		}
+		if inside = hidden[at]; message[i] != '\\' {
+			at++
 		}
 	}
 	return masked.String()

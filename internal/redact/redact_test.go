@@ -11,6 +11,7 @@ func TestApply(t *testing.T) {
 	for message, want := range map[string]string{
 		"plain it's a secret here":         "plain ******** here",
 		`repr 'it\'s a secret'`:            "repr '********'",
+		`twice \"it\\\'s a secret\"`:       `twice \"********\"`,
 		"base64 aXQncyBhIHNlY3JldA==":      "base64 ********",
 		"url it%27s+a+secret":              "url ********",
 		`json "first line\nsecond line\n"`: `json "********"`,

@@ -66,9 +66,9 @@ func (w *Watch) Run(ctx context.Context, r Request) *Outcome {
 	}
 	options := r.Play
 	options.ExtraVars, options.FallbackVars = vars, value.DictOf("meta", meta)
-	options.InventoryFile = w.scratchDir(object) + "/inventory/hosts"
+	options.InventoryFile = w.inventoryFile(object.Namespace, object.Name)
 	if target.Role != "" {
-		options.PlaybookDir = w.scratchDir(object) + "/project"
+		options.PlaybookDir = w.playbookDir(object.Namespace, object.Name)
 	}
 	options.Observe = func(event *play.Event) {
 		if o.note(event, r.Lines); r.Play.Observe != nil {

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,8 +116,3 @@ func snakeCaseKey(key value.Value) value.Value {
 	return name
 }
 
-// scratchDir is where ansible-operator keeps a resource's runs. reeve makes no
-// such directory, but roles take the kind from the paths that it gives variables.
-func (w *Watch) scratchDir(object *kube.Object) string {
-	return path.Join("/tmp/ansible-operator/runner", w.Group, w.Version, w.Kind, object.Namespace, object.Name)
-}
