@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -87,6 +88,7 @@ func validateCRDsAlone(args []string) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(300) // as reeve crd lint does
 	strategy := customresourcedefinition.NewStrategy(nil)
 	for _, file := range files {
 		var written v1.CustomResourceDefinition

@@ -16,7 +16,7 @@ import (
 
 func newCRDLint() *cobra.Command {
 	var report crdReport
-	var options lint.Options
+	var checker lint.Checker
 	cmd := &cobra.Command{
 		Use:   "lint PATH...",
 		Short: "Say whether the API server would accept a CRD, and whether it is wise",
@@ -27,9 +27,10 @@ func newCRDLint() *cobra.Command {
 			if err := report.checkFlags(lint.Codes); err != nil {
 				return err
 			}
-			options.Ignore = report.ignore
+			checker.Ignore = report.ignore
+			collectLessOften()
 			perCRD, unreadable := definition.Each(manifest.Documents(paths, cmd.InOrStdin()), paths, func(object manifest.Object) ([]definition.Finding, error) {
-				return lint.Check(cmd.Context(), object, options), nil
+				return checker.Check(cmd.Context(), object), nil
 			})
 			if len(perCRD) == 0 {
 				return cmp.Or(console.Usage(unreadable), noCRDIn(paths...))
@@ -44,7 +45,7 @@ func newCRDLint() *cobra.Command {
 		},
 	}
 	report.addTo(cmd)
-	cmd.Flags().BoolVar(&options.Costs, "costs", false, "report every CEL rule's share of the cost budget")
-	cmd.Flags().BoolVar(&options.Conventions, "conventions", false, "also warn of booleans, floats, unsigned integers and maps")
+	cmd.Flags().BoolVar(&checker.Costs, "costs", false, "report every CEL rule's share of the cost budget")
+	cmd.Flags().BoolVar(&checker.Conventions, "conventions", false, "also warn of booleans, floats, unsigned integers and maps")
 	return cmd
 }

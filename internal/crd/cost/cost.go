@@ -3,11 +3,15 @@
 package cost
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"math"
 	"math/bits"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -28,36 +32,52 @@ const (
 	SchemaLimit = validation.StaticEstimatedCRDCostLimit
 )
 
+// Estimator remembers what it has compiled, since the versions and variants of
+// an API repeat most of their rules. It is safe for concurrent use.
+type Estimator struct{ compiled sync.Map }
+
+// estimate is a rule's cost for one value, and how many values fit in a request.
+type estimate struct{ each, fitting uint64 }
+
 // Of estimates a rule as if it were on the node. One that does not compile costs nothing.
 func Of(node *definition.Node, rule string) uint64 {
-	return estimate(node, v1.ValidationRules{{Rule: rule}})[0]
+	schema, trial := *node.JSONSchemaProps, *node
+	schema.XValidations, trial.JSONSchemaProps = v1.ValidationRules{{Rule: rule}}, &schema
+	return new(Estimator).Rules(&trial)[0]
 }
 
 // Rules estimates each of the node's own rules.
-func Rules(node *definition.Node) []uint64 { return estimate(node, node.XValidations) }
-
-func estimate(node *definition.Node, rules v1.ValidationRules) []uint64 {
-	costs := make([]uint64, len(rules))
-	if len(rules) == 0 {
+func (e *Estimator) Rules(node *definition.Node) []uint64 {
+	costs := make([]uint64, len(node.XValidations))
+	if len(costs) == 0 {
 		return costs
 	}
-	written := *node.JSONSchemaProps
-	written.XValidations = rules
+	isResource := node.Role == definition.Root || node.XEmbeddedResource
+	text, _ := json.Marshal(node.JSONSchemaProps) // it was decoded from JSON
+	once, _ := e.compiled.LoadOrStore(sha256.Sum256(strconv.AppendBool(text, isResource)),
+		sync.OnceValue(func() []estimate { return compile(node.JSONSchemaProps, isResource) }))
+	for i, rule := range once.(func() []estimate)() {
+		costs[i] = times(rule.each, occurrences(node, rule.fitting))
+	}
+	return costs
+}
+
+func compile(written *v1.JSONSchemaProps, isResource bool) []estimate {
 	var internal apiextensions.JSONSchemaProps
-	if v1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&written, &internal, nil) != nil {
-		return costs
+	if v1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(written, &internal, nil) != nil {
+		return nil
 	}
 	structural, err := schema.NewStructural(&internal)
 	if err != nil {
-		return costs
+		return nil
 	}
-	declared := model.SchemaDeclType(structural, node.Role == definition.Root || node.XEmbeddedResource)
-	compiled, _ := cel.Compile(structural, declared, celconfig.PerCallLimit,
+	compiled, _ := cel.Compile(structural, model.SchemaDeclType(structural, isResource), celconfig.PerCallLimit,
 		environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()), cel.NewExpressionsEnvLoader())
+	estimates := make([]estimate, len(compiled))
 	for i, result := range compiled {
-		costs[i] = times(result.MaxCost, occurrences(node, result.MaxCardinality))
+		estimates[i] = estimate{result.MaxCost, result.MaxCardinality}
 	}
-	return costs
+	return estimates
 }
 
 // occurrences is how often the node can be in one resource: the product of its

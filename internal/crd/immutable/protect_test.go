@@ -26,7 +26,7 @@ func TestProtectingTwiceChangesNothingAndLintFindsNoBypass(t *testing.T) {
 		if diff := cmp.Diff(once.Source.Content, protect(t, once, options).Source.Content); diff != "" {
 			t.Errorf("%+v: %s", options, diff)
 		}
-		for _, f := range lint.Check(t.Context(), once.Source, lint.Options{}) {
+		for _, f := range new(lint.Checker).Check(t.Context(), once.Source) {
 			t.Errorf("%+v: %s", options, f)
 		}
 	}

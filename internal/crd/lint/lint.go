@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/crd/cost"
 	"github.com/reeve/reeve/internal/crd/definition"
 	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/manifest"
 )
 
-// IgnoreAnnotation holds patterns, as [Options.Ignore] does, for one CRD.
+// IgnoreAnnotation holds patterns, as [Checker.Ignore] does, for one CRD.
 const IgnoreAnnotation = "reeve.dev/lint-ignore"
 
 // Codes lists the codes of all findings.
@@ -26,31 +27,33 @@ var Codes = []string{
 	"cel-share", "no-bools", "no-floats", "no-maps", "no-unsigned",
 }
 
-// Options choose what is reported.
-type Options struct {
+// Checker lints CRDs, several at once if need be. Its fields choose what is reported.
+type Checker struct {
 	// Ignore silences findings: see [definition.Finding.SilencedBy].
 	Ignore []string
 	// Costs reports every rule's share of the budget, even when all fit.
 	Costs bool
 	// Conventions adds the Kubernetes API conventions on the choice of types.
 	Conventions bool
+
+	estimator cost.Estimator
 }
 
 // Check returns the findings for one CRD, by line. What the server would refuse is an error.
-func Check(ctx context.Context, object manifest.Object, options Options) []definition.Finding {
-	l := &linter{source: object, options: options}
+func (c *Checker) Check(ctx context.Context, object manifest.Object) []definition.Finding {
+	l := &linter{source: object, options: c}
 	if l.verdict(ctx) {
 		for _, root := range l.crd.Roots() {
 			l.advise(root)
 		}
 	}
-	ignore := append(strings.Fields(strings.ReplaceAll(object.Text("metadata", "annotations", IgnoreAnnotation), ",", " ")), options.Ignore...)
+	ignore := append(strings.Fields(strings.ReplaceAll(object.Text("metadata", "annotations", IgnoreAnnotation), ",", " ")), c.Ignore...)
 	return slices.DeleteFunc(l.sorted(), func(f definition.Finding) bool { return f.SilencedBy(ignore) })
 }
 
 // Installable returns an error, with the causes, if the server would refuse the CRD.
 func Installable(ctx context.Context, object manifest.Object) error {
-	l := &linter{source: object}
+	l := &linter{source: object, options: &Checker{}}
 	l.verdict(ctx)
 	var causes []string
 	for _, f := range l.sorted() {
@@ -67,7 +70,7 @@ func Installable(ctx context.Context, object manifest.Object) error {
 type linter struct {
 	source   manifest.Object
 	crd      *definition.Definition
-	options  Options
+	options  *Checker
 	findings []definition.Finding
 }
 

@@ -200,7 +200,7 @@ func mendRule(node *definition.Node, message string) string {
 // shares reports each rule's part of the two budgets.
 func (l *linter) shares(root *definition.Node) {
 	for node := range root.All() {
-		for i, estimate := range cost.Rules(node) {
+		for i, estimate := range l.options.estimator.Rules(node) {
 			percent := float64(estimate) * 100
 			mend := "none needed"
 			if estimate > cost.RuleLimit/10 {
