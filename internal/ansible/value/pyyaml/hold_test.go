@@ -28,7 +28,7 @@ var hostileText = rapid.Custom(func(t *rapid.T) string {
 // snippets are entries of a mapping with what they must load as. All else in them is there to mislead the lexer.
 var snippets = []struct{ yaml, want string }{
 	{`"§"`, "§"}, {"'§'", "§"}, {`"a\t§ b§"`, "a\t§ b§"}, {"'it''s §'", "it's §"}, {`!!str &x "§"`, "§"},
-	{"\"a\n  §\n  b\"", "a § b"}, {"\n  '§' # it's", "§"},
+	{"\"a\n  §.\n  b\"", "a §. b"}, {"\n  '§' # it's", "§"},
 	{"it's \"plain", `it's "plain`}, {"a\n  'b", "a 'b"}, {"|\n  \"x\n\n   'y", "\"x\n\n 'y\n"}, {">-\n  'x", "'x"}, {"a # \"", "a"},
 }
 

@@ -137,6 +137,9 @@ func (r *simpleReader) literal(parent int) (value.Value, bool) {
 	var text strings.Builder
 	for r.pos = start; r.pos < len(r.text); {
 		line := r.text[r.pos:min(r.endOfLine(r.pos)+1, len(r.text))]
+		if strings.TrimLeft(line, " ") == "" {
+			return nil, false // A last line of spaces alone has rules of its own.
+		}
 		spaces := min(len(line)-len(strings.TrimLeft(line, " ")), indent)
 		if spaces < indent && line[spaces:] != "\n" {
 			break
