@@ -29,13 +29,14 @@ const (
 )
 
 const (
-	alphabet      = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	defaultRounds = 5000
+	alphabet = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	// implicitRounds is the number of rounds that a SHA hash does not spell out.
+	implicitRounds = 5000
 )
 
 var bcryptEncoding = base64.NewEncoding("./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789").WithPadding(base64.NoPadding)
 
-// Settings say how to hash. All but Scheme are optional.
+// Settings say how to hash. All but Scheme are optional, and default as in Ansible.
 type Settings struct {
 	// Scheme is md5, sha256 or sha512, with or without "_crypt", or bcrypt or blowfish.
 	Scheme string
@@ -81,9 +82,9 @@ func Hash(ctx context.Context, password string, settings Settings) (string, erro
 	case "md5":
 		return md5Crypt(ctx, []byte(password), []byte(salt))
 	case "sha256":
-		return shaCrypt(ctx, sha256.New(), []byte(password), []byte(salt), settings.Rounds)
+		return shaCrypt(ctx, sha256.New(), []byte(password), []byte(salt), cmp.Or(settings.Rounds, 535_000))
 	case "sha512":
-		return shaCrypt(ctx, sha512.New(), []byte(password), []byte(salt), settings.Rounds)
+		return shaCrypt(ctx, sha512.New(), []byte(password), []byte(salt), cmp.Or(settings.Rounds, 656_000))
 	}
 	return bcrypt(ctx, password, salt, cmp.Or(settings.Rounds, 12), cmp.Or(settings.Ident, "2b"))
 }
@@ -148,10 +149,10 @@ func md5Crypt(ctx context.Context, password, salt []byte) (string, error) {
 
 func shaCrypt(ctx context.Context, h hash.Hash, password, salt []byte, rounds int) (string, error) {
 	prefix, order := shaLayout(h.Size())
-	if rounds != 0 {
-		if rounds < 1000 || rounds > maxRounds {
-			return "", fmt.Errorf("rounds must be from 1000 to %d", maxRounds)
-		}
+	if rounds < 1000 || rounds > maxRounds {
+		return "", fmt.Errorf("rounds must be from 1000 to %d", maxRounds)
+	}
+	if rounds != implicitRounds {
 		prefix += fmt.Sprintf("rounds=%d$", rounds)
 	}
 	alternate := sum(h, password, salt, password)
@@ -162,7 +163,7 @@ func shaCrypt(ctx context.Context, h hash.Hash, password, salt []byte, rounds in
 	digest := sum(h, parts...)
 	passwordBytes := cycle(sum(h, bytes.Repeat(password, len(password))), len(password))
 	saltBytes := cycle(sum(h, bytes.Repeat(salt, 16+int(digest[0]))), len(salt))
-	digest, err := stretch(ctx, h, digest, passwordBytes, saltBytes, cmp.Or(rounds, defaultRounds))
+	digest, err := stretch(ctx, h, digest, passwordBytes, saltBytes, rounds)
 	if err != nil {
 		return "", err
 	}

@@ -56,14 +56,13 @@ func toJSON(c *jinja.Call) (value.Value, error) {
 }
 
 func fromJSON(c *jinja.Call) (value.Value, error) {
-	if data, ok := c.Input.(value.Bytes); ok {
-		return pyjson.DecodeString(string(data))
+	switch text := c.Input.(type) {
+	case *value.Text:
+		return pyjson.DecodeText(text)
+	case string, value.Bytes:
+		return pyjson.DecodeString(toText(text))
 	}
-	text, err := asStr(c.Input)
-	if err != nil {
-		return nil, err
-	}
-	return pyjson.DecodeString(text)
+	return nil, wrongType(c.Input, "a string")
 }
 
 func toYAML(c *jinja.Call) (value.Value, error) {

@@ -18,7 +18,7 @@ import (
 type Func struct {
 	// Name is the full name, such as "ansible.builtin.combine". Its last part works alone too.
 	Name string
-	// Aliases are other full or short names.
+	// Aliases are other names, whose last parts also work alone.
 	Aliases []string
 	// Params is the signature as Python writes it, without the filter's input:
 	// "old, new, count=None", "*terms, recursive=False", "indent=4, **kwargs".

@@ -28,7 +28,7 @@ func (e *Environment) add(kind Kind, funcs []*Func) {
 	for _, fn := range funcs {
 		table[fn.Name], table[fn.shortName()] = fn, fn
 		for _, alias := range fn.Aliases {
-			table[alias] = fn
+			table[alias], table[alias[strings.LastIndexByte(alias, '.')+1:]] = fn, fn
 		}
 	}
 }

@@ -54,7 +54,7 @@ var functions = map[string]function{
 
 // call parses the arguments of a function.
 func (s *search) call(name string) node {
-	arguments := s.list(")")
+	arguments := s.list(")", s.argument)
 	f, ok := functions[name]
 	if !ok {
 		fail("unknown function: %s()", name)

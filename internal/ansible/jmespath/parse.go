@@ -168,9 +168,6 @@ func (s *search) prefix(token string) node {
 	case "!":
 		operand := s.expression(powers["!"])
 		return func(current value.Value) value.Value { return !truthy(operand(current)) }
-	case "&":
-		operand := s.expression(0)
-		return func(value.Value) value.Value { return operand }
 	}
 	if constant, ok := literal(token); ok {
 		return func(value.Value) value.Value { return constant }
@@ -278,18 +275,27 @@ func (s *search) project(left node, pick picker, power int) node {
 	return s.projection(left, pick, each)
 }
 
-func (s *search) list(closing string) (items []node) {
+// argument parses an expression, or a reference to one, which only a function can take.
+func (s *search) argument() node {
+	if s.accept("&") {
+		referred := s.expression(0)
+		return func(value.Value) value.Value { return referred }
+	}
+	return s.expression(0)
+}
+
+func (s *search) list(closing string, item func() node) (items []node) {
 	for !s.accept(closing) {
 		if items != nil {
 			s.expect(",")
 		}
-		items = append(items, s.expression(0))
+		items = append(items, item())
 	}
 	return items
 }
 
 func (s *search) multiList() node {
-	items := s.list("]")
+	items := s.list("]", func() node { return s.expression(0) })
 	return s.made(func(current value.Value) value.Value { return value.NewList(evaluateAll(items, current)...) })
 }
 

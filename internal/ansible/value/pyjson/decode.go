@@ -153,7 +153,7 @@ func (d *decoder) key() error {
 		return d.fault("Expecting ':' delimiter")
 	}
 	d.pos++
-	d.stack = append(d.stack, key)
+	d.stack = append(d.stack, value.Intern(key))
 	return nil
 }
 

@@ -69,7 +69,7 @@ func (r *simpleReader) scalar(inFlow bool) (value.Value, bool) {
 // str returns the value of the scalar that ends at pos.
 func (r *simpleReader) str(s string, spans []value.Span) value.Value {
 	if !r.unsafe || r.peek(r.pos) == ':' && len(spans) == 0 && strings.IndexByte(s, '{') < 0 {
-		return s
+		return value.Intern(s)
 	}
 	return r.newText(s, spans)
 }
