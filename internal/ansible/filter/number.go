@@ -35,15 +35,6 @@ func onNumber(f func(c *jinja.Call, x float64) float64) run {
 	}
 }
 
-func power(x, y float64) float64 {
-	if result, err := value.Operate(value.Power, x, y); err == nil {
-		if f, ok := result.(float64); ok {
-			return f
-		}
-	}
-	return math.NaN()
-}
-
 func logarithm(c *jinja.Call, x float64) float64 {
 	base := c.Float("base")
 	if base != 10 {

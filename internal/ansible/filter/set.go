@@ -10,13 +10,14 @@ import (
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
-// The set filters keep the order in which items are first met. In Ansible that order is arbitrary.
+// The set filters keep the order in which items are first met, where Ansible's is arbitrary.
 var setFilters = []*jinja.Func{
 	{Name: builtin + "unique", Params: "case_sensitive=None, attribute=None", KeepsText: true, Run: unique},
-	setFilter("union", func(a, b []value.Value) []value.Value { return slices.Concat(a, b) }),
-	setFilter("intersect", func(a, b []value.Value) []value.Value { return without(a, without(a, b)) }),
-	setFilter("difference", without),
-	setFilter("symmetric_difference", func(a, b []value.Value) []value.Value { return append(without(a, b), without(b, a)...) }),
+	setFilter("union", intUnion, func(a, b []value.Value) []value.Value { return slices.Concat(a, b) }),
+	setFilter("intersect", intIntersection, intersection),
+	setFilter("difference", intDifference, without),
+	setFilter("symmetric_difference", intSymmetricDifference,
+		func(a, b []value.Value) []value.Value { return append(without(a, b), without(b, a)...) }),
 }
 
 var setTests = []*jinja.Func{
@@ -28,9 +29,13 @@ var setTests = []*jinja.Func{
 		Run: func(c *jinja.Call) (value.Value, error) { return value.Contains(c.Input, c.Arg("value")) }},
 }
 
-func setFilter(name string, operate func(a, b []value.Value) []value.Value) *jinja.Func {
+func setFilter(name string, onInts func(a, b *intSet) []value.Value, operate func(a, b []value.Value) []value.Value) *jinja.Func {
 	return &jinja.Func{Name: builtin + name, Params: "b", KeepsText: true, Run: func(c *jinja.Call) (value.Value, error) {
-		items := operate(c.Items(), c.List("b"))
+		a, b := c.Items(), c.List("b")
+		if smallInts(a) && smallInts(b) {
+			return value.NewList(onInts(newIntSet(a...), newIntSet(b...))...), nil
+		}
+		items := operate(a, b)
 		return distinct(items, items), value.CheckItems(len(items))
 	}}
 }
@@ -61,8 +66,8 @@ func (m *members) add(item value.Value) bool {
 	if m.others == nil {
 		m.others = map[uint64][]value.Value{}
 	}
-	print := fingerprint(item)
-	m.others[print] = append(m.others[print], item)
+	sum := fingerprint(item)
+	m.others[sum] = append(m.others[sum], item)
 	return true
 }
 
@@ -95,6 +100,8 @@ func without(a, b []value.Value) []value.Value {
 	}
 	return slices.DeleteFunc(slices.Clone(a), unwanted.has)
 }
+
+func intersection(a, b []value.Value) []value.Value { return without(a, without(a, b)) }
 
 // distinct returns the first of the items that have each key.
 func distinct(items, keys []value.Value) *value.List {

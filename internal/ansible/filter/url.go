@@ -39,13 +39,10 @@ func splitURL(text string) urlParts {
 	return urlParts{strings.ToLower(parts[1]), parts[2], parts[3], parts[4], parts[5]}
 }
 
+// isURI is as lax as Ansible's test, which takes any text unless schemes are given.
 func isURI(c *jinja.Call) bool {
-	scheme := splitURL(c.Text()).scheme
-	if !c.Bool("schemes") {
-		return scheme != ""
-	}
-	listed, err := value.Contains(c.Arg("schemes"), scheme)
-	return scheme != "" && listed && err == nil
+	listed, _ := value.Contains(c.Arg("schemes"), splitURL(c.Text()).scheme) // What is no container lists nothing.
+	return listed || !c.Bool("schemes")
 }
 
 func urlSplit(c *jinja.Call) (value.Value, error) {

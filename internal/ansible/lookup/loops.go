@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -85,7 +86,30 @@ func subelements(terms []value.Value) ([]value.Value, error) {
 	flags, _ := terms[len(terms)-1].(*value.Dict)
 	skipMissing, _ := module.ParseBool(flags.Dig("skip_missing"))
 	keys := value.Strings(strings.Split(path, ".")).Items
-	return filter.Subelements(slices.DeleteFunc(slices.Clone(elements), skipped), keys, skipMissing)
+	var pairs []value.Value
+	for _, element := range slices.DeleteFunc(slices.Clone(elements), skipped) {
+		found, err := filter.Subelements([]value.Value{element}, keys, skipMissing)
+		if err := cmp.Or(err, value.CheckItems(len(pairs))); err != nil {
+			return nil, err
+		}
+		// Unlike the filter, the lookup takes the list out of its element.
+		element = withoutPath(element, keys)
+		for _, pair := range found {
+			pairs = append(pairs, value.Tuple{element, pair.(value.Tuple)[1]})
+		}
+	}
+	return pairs, nil
+}
+
+func withoutPath(v value.Value, keys []value.Value) value.Value {
+	dict, _ := v.(*value.Dict)
+	dict = dict.Clone()
+	if inner, _ := dict.Lookup(keys[0]); len(keys) > 1 {
+		dict.Set(keys[0], withoutPath(inner, keys[1:]))
+	} else {
+		dict.Delete(keys[0])
+	}
+	return dict
 }
 
 // skipped reports whether v is the result of a task that did not run.
@@ -106,20 +130,12 @@ func flattened(terms []value.Value) ([]value.Value, error) {
 	if _, err := value.Inspect(value.Tuple(terms)); err != nil {
 		return nil, err
 	}
-	return appendLeaves(nil, terms), nil
-}
-
-// appendLeaves differs from the flatten filter in that a null ends its list.
-func appendLeaves(leaves, terms []value.Value) []value.Value {
-	for _, term := range terms {
+	// A null ends the terms, but stays where it is inside a list.
+	for i, term := range terms {
 		if word, _ := value.AsString(term); term == nil || word == "None" || word == "null" {
+			terms = terms[:i]
 			break
 		}
-		if inner, ok := value.Items(term); ok {
-			leaves = appendLeaves(leaves, inner)
-		} else {
-			leaves = append(leaves, term)
-		}
 	}
-	return leaves
+	return filter.Flatten(terms, value.MaxDepth, false), nil
 }

@@ -37,7 +37,7 @@ var characterSets = map[string]string{
 
 var passwordOptions = options{
 	{Name: "length", Type: module.Int, Default: int64(20)},
-	{Name: "chars", Default: "ascii_letters,digits,.,,:-_"},
+	{Name: "chars", Default: value.NewList("ascii_letters", "digits", ".,:-_")},
 	{Name: "encrypt", Type: module.Str},
 	{Name: "ident", Type: module.Str},
 	{Name: "seed", Type: module.Str},

@@ -24,8 +24,8 @@ func env(ctx context.Context, call *module.LookupCall, term string) ([]value.Val
 		}
 		text, ok = process.Getenv(environment, name)
 	}
-	fallback, given := call.Options.Get("default")
-	if ok || !given {
+	fallback := call.Options.Dig("default")
+	if ok || fallback == nil {
 		return []value.Value{text}, nil
 	}
 	if _, required := fallback.(*value.Undefined); required {

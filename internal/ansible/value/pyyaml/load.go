@@ -6,10 +6,12 @@
 package pyyaml
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 const (
@@ -112,6 +114,10 @@ func (n *Node) Get(name string) *Node {
 // An empty file gives a Node whose Value is nil. Faults are *value.SourceError.
 func Parse(file string, data []byte) (*Node, error) {
 	nodes, err := compose(&source{file: file, text: string(data)}, true)
+	// Ansible reads a file as JSON if it can, which differs from YAML on 1e3 and surrogate pairs.
+	if v, notJSON := pyjson.Decode(bytes.TrimPrefix(data, []byte(byteOrderMark))); notJSON == nil && (err != nil || !value.Equal(v, nodes[0].Value)) {
+		return nodeOf(v, value.Position{File: file, Line: 1, Column: 1}), nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -119,4 +125,18 @@ func Parse(file string, data []byte) (*Node, error) {
 		return &Node{Position: value.Position{File: file, Line: 1, Column: 1}}, nil
 	}
 	return nodes[0], nil
+}
+
+// nodeOf returns the tree of a value, all of it at one position.
+func nodeOf(v value.Value, at value.Position) *Node {
+	node := &Node{Value: v, Position: at}
+	items, _ := value.Items(v)
+	for _, item := range items {
+		node.Items = append(node.Items, nodeOf(item, at))
+	}
+	dict, _ := v.(*value.Dict)
+	for key, item := range dict.All() {
+		node.Fields = append(node.Fields, Field{nodeOf(key, at), nodeOf(item, at)})
+	}
+	return node
 }
