@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,7 +117,7 @@ func decodeCRD(content map[string]any, crd *apiextensionsv1.CustomResourceDefini
 	}
 	strict, err := kjson.UnmarshalStrict(encoded, crd, kjson.DisallowUnknownFields)
 	for _, fault := range strict {
-		if field, ok := fault.(kjson.FieldError); ok {
+		if field, ok := errors.AsType[kjson.FieldError](fault); ok {
 			unknown = append(unknown, field.FieldPath())
 		}
 	}
