@@ -29,7 +29,7 @@ func (r *run) execute(t *Template, in surroundings) {
 
 // reference compiles the expression that names another template.
 func (c *compiler) reference(n node, optional bool) eval {
-	// The other template may change what this one hands it.
+	// The other template may call a method that changes a value.
 	c.template.mutates = true
 	v, fixed := constant(n)
 	names, several := value.Items(v)

@@ -130,14 +130,15 @@ func (r *run) instantiate(t *Template, fn *function, in surroundings) *frame {
 	return &i.root
 }
 
-// resolve finds a name that is not local.
+// resolve finds a name that is not local. As under Ansible, a template that is
+// included cannot change the lists and dicts of the one that includes it.
 func (r *run) resolve(in *surroundings, name string) (v value.Value, found bool, err error) {
 	for ; in.frame != nil; in = &in.frame.instance.surroundings {
 		if v, found = in.frame.local(in.scope.addresses(name)); found {
-			return v, true, nil
+			return r.own(v), true, nil
 		}
 		if v, found = in.frame.instance.exports.Get(name); found {
-			return v, true, nil
+			return r.own(v), true, nil
 		}
 	}
 	if in.host {
