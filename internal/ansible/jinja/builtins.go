@@ -39,7 +39,7 @@ func (f *Func) tolerant() *Func              { f.TakesUndefined = true; return f
 func byName(funcs ...*Func) map[string]*Func {
 	table := make(map[string]*Func, len(funcs))
 	for _, fn := range funcs {
-		table[fn.Name] = fn
+		table[fn.Name], fn.builtin = fn, true
 	}
 	return table
 }

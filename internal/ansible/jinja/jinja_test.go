@@ -126,6 +126,8 @@ func TestLimits(t *testing.T) {
 		"shared halves":   fmt.Sprintf(grow, "1", "[ns.v, ns.v]"),
 		"deep value":      fmt.Sprintf(grow, "1", "[ns.v]"),
 		"grown from top":  "{% set ns = namespace(v=l) %}{% for i in range(99) %}{% set next = [] %}{% do ns.v.extend([next, next]) %}{% set ns.v = next %}{% endfor %}{{ l | tojson }}",
+		"nesting filter":  fmt.Sprintf(grow, "l", "ns.v | batch(1)"),
+		"asking loop":     "{% set ns = namespace(l={'length': 1}) %}{% for i in range(9999) if ns.l.length %}{% set ns.l = loop %}{% endfor %}",
 		"width":           "{{ '%999999999999d' % 1 }}",
 		"format width":    "{{ '{:999999999999}'.format(1) }}",
 		"indent":          "{{ 'a' | indent(10 ** 10) }}",

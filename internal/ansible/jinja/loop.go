@@ -120,9 +120,12 @@ func (l *loop) has(index int) bool {
 	for s := l.statement; s.accept != nil && l.frame != nil && index >= len(l.items.Items) && l.tested < len(l.source.Items); {
 		item := l.source.Items[l.tested]
 		l.tested++
-		if l.frame.run.spend(s.at, 1); s.accept(l.frame, item) {
+		// Through a namespace, the `if` can ask this loop for its length.
+		l.frame.run.enter(s.at)
+		if s.accept(l.frame, item) {
 			l.items.Items = append(l.items.Items, item)
 		}
+		l.frame.run.leave()
 	}
 	return index < len(l.items.Items)
 }

@@ -200,6 +200,11 @@ func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value,
 	if c.fail(err); c.err != nil {
 		return nil, c.err
 	}
+	if c.fn.nests() {
+		if _, err := value.Inspect(result); err != nil {
+			return nil, err
+		}
+	}
 	steps := 1
 	if !c.fn.cheap {
 		steps += weight(result)
@@ -212,6 +217,10 @@ func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value,
 	}
 	return result, c.run.charge(steps)
 }
+
+// nests reports whether the result may be deeper or larger than what was passed
+// in, as with zip. Fed its own result again and again, such a function passes any limit.
+func (f *Func) nests() bool { return !f.builtin || f.Name == "batch" || f.Name == "groupby" }
 
 // eachValue visits the input and the arguments that were passed.
 func (c *Call) eachValue(visit func(value.Value) value.Value) {

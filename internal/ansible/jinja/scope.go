@@ -134,10 +134,13 @@ func (r *run) instantiate(t *Template, fn *function, in surroundings) *frame {
 // included cannot change the lists and dicts of the one that includes it.
 func (r *run) resolve(in *surroundings, name string) (v value.Value, found bool, err error) {
 	for ; in.frame != nil; in = &in.frame.instance.surroundings {
-		if v, found = in.frame.local(in.scope.addresses(name)); found {
-			return r.own(v), true, nil
+		if v, found = in.frame.local(in.scope.addresses(name)); !found {
+			v, found = in.frame.instance.exports.Get(name)
 		}
-		if v, found = in.frame.instance.exports.Get(name); found {
+		if found {
+			if err := r.read(v); err != nil {
+				return nil, false, err
+			}
 			return r.own(v), true, nil
 		}
 	}
