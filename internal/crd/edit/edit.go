@@ -60,6 +60,9 @@ func Rewrite(name string, data []byte, change func(manifest.Object) (Change, err
 			return nil, &manifest.Error{File: name, Line: document.Line, Err: errCannotEdit}
 		}
 		out.Write(text[:start+offset])
+		if bytes.HasSuffix(out.Bytes(), []byte("---")) && !bytes.Equal(rewritten, document.Text) {
+			out.WriteByte('\n') // what parted the document from its marker was the document's own text
+		}
 		out.Write(rewritten)
 		text = text[start+offset+len(document.Text):]
 		line += bytes.Count(document.Text, []byte("\n"))
