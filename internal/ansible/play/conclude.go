@@ -77,6 +77,9 @@ func (r *run) concludeFailure(done *outcome, ignore bool) flow {
 	recap.Failed++
 	for _, item := range done.parts() {
 		if item.failed {
+			if done.items != nil {
+				r.noLog = item.noLog
+			}
 			r.result.Failures = append(r.result.Failures, r.failure(&item))
 		}
 	}

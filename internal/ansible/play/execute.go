@@ -19,6 +19,8 @@ type outcome struct {
 	changed, skipped, failed bool
 	// err is why it failed.
 	err error
+	// noLog says that a loop's item hides its data.
+	noLog bool
 	// ignored says that ignore_errors covers a failed item, or all of a loop's.
 	ignored bool
 	// broken says that the task could not be put together, which ends its loop and its retries.

@@ -92,11 +92,8 @@ func (r *run) loadIncludes(done *outcome) error {
 }
 
 func (r *run) runIncludes(done *outcome) flow {
-	counted := r.task.kind == kindIncludeTasks
 	includes := slices.DeleteFunc(done.parts(), func(item outcome) bool { return item.include == nil })
-	if counted {
-		r.result.Recap.OK += len(includes)
-	}
+	r.result.Recap.OK += len(includes)
 	for _, item := range includes {
 		if next := r.runTarget(item.include.target); next != proceed {
 			return next

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
@@ -71,6 +72,7 @@ func (r *run) loop() outcome {
 		}
 	}
 	whole.summarise()
+	r.noLog = slices.ContainsFunc(whole.items, func(item outcome) bool { return item.noLog })
 	return whole
 }
 
@@ -95,6 +97,7 @@ func (r *run) loopItem(variables []value.Entry) outcome {
 		done.result.Set("msg", value.Unsafe("Failed to template loop_control.label: "+err.Error()))
 		done.fail(err)
 	}
+	done.noLog = r.noLog
 	done.ignored = done.failed && r.ignoresErrors()
 	if r.options.Observe != nil || done.failed {
 		if label == nil {
