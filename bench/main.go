@@ -67,21 +67,26 @@ type Row struct {
 	Baseline float64
 	// AtMost and AtLeast are targets: for Value/Baseline if there is a baseline, else for Value.
 	AtMost, AtLeast float64
+	// Zero is the target that Value be 0.
+	Zero bool
 }
 
 // Report prints a row.
 func (b *Bench) Report(row Row) {
-	judged, unit, baseline, ratio := row.Value, " "+row.Unit, "", ""
+	judged, baseline, ratio := row.Value, "", ""
+	show := func(value float64) string { return figure(value) + " " + row.Unit }
 	if row.Against != "" {
-		judged, unit = row.Value/row.Baseline, "×"
-		baseline, ratio = fmt.Sprintf("%s %s (%s)", figure(row.Baseline), row.Unit, row.Against), figure(judged)+unit
+		judged, show = row.Value/row.Baseline, times
+		baseline, ratio = fmt.Sprintf("%s %s (%s)", figure(row.Baseline), row.Unit, row.Against), times(judged)
 	}
 	target, met := "", true
 	switch {
+	case row.Zero:
+		target, met = "0", judged == 0
 	case row.AtMost > 0:
-		target, met = "≤ "+figure(row.AtMost)+unit, judged <= row.AtMost
+		target, met = "≤ "+show(row.AtMost), judged <= row.AtMost
 	case row.AtLeast > 0:
-		target, met = "≥ "+figure(row.AtLeast)+unit, judged >= row.AtLeast
+		target, met = "≥ "+show(row.AtLeast), judged >= row.AtLeast
 	}
 	if !met {
 		target += " **missed**"
@@ -93,6 +98,14 @@ func (b *Bench) Report(row Row) {
 // Skip says that a figure was not measured, and why.
 func (b *Bench) Skip(what, why string) {
 	fmt.Printf("| %s | %s | not measured: %s | | | |\n", b.name, what, why)
+}
+
+// times shows a ratio, and a small one as a fraction.
+func times(ratio float64) string {
+	if 0 < ratio && ratio <= 0.1 {
+		return "1/" + figure(1/ratio)
+	}
+	return figure(ratio) + "×"
 }
 
 // figure keeps three significant digits, and every digit before the point.

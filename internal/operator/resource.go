@@ -103,7 +103,7 @@ func (c *kindController) seen(kind *kube.Resource, object *kube.Object, meta *ku
 		if listed {
 			priority = startPriority(watch, r)
 		}
-		r.isNew = neverRun(object, meta, listed)
+		r.isNew = neverRun(watch, object, meta, listed)
 		c.enqueue(r, priority)
 		return
 	}

@@ -110,11 +110,10 @@ func (s storedStatus) ranGeneration() int64 {
 }
 
 // neverRun reports whether no operator can have run the resource yet.
-func neverRun(object *kube.Object, meta *kube.Metadata, listed bool) bool {
-	if meta.Annotations[kube.InventoryAnnotation] != "" || len(statusOf(object).Conditions) > 0 {
-		return false
-	}
-	return !listed && meta.Generation == 1 && time.Since(meta.CreationTimestamp.Time) < time.Minute
+// A schema may prune all of status, so that only counts for a young one.
+func neverRun(watch *runner.Watch, object *kube.Object, meta *kube.Metadata, listed bool) bool {
+	return (watch.ManageStatus || !listed) && meta.Generation == 1 && time.Since(meta.CreationTimestamp.Time) < 10*time.Minute &&
+		meta.Annotations[kube.InventoryAnnotation] == "" && len(statusOf(object).Conditions) == 0
 }
 
 // startPriority puts a resource that was made, edited or deleted while the operator was away ahead of the rest.

@@ -57,6 +57,7 @@ func (f *flags) addTo(set *pflag.FlagSet) {
 	set.BoolVar(&f.requireRBAC, "metrics-require-rbac", false, "serve metrics only to those whom RBAC allows; needs --metrics-secure")
 	set.BoolVar(&f.http2, "enable-http2", false, "allow HTTP/2 on the metrics and webhook servers")
 	set.StringVar(&m.HealthProbeBindAddress, "health-probe-bind-address", ":6789", "address of /healthz and /readyz; 0 means none")
+	set.StringVar(&m.PprofBindAddress, "pprof-bind-address", "", "address of Go's profiler (default none)")
 	set.DurationVar(&f.shutdown, "graceful-shutdown-timeout", 30*time.Second, "how long to wait for runs to stop")
 	set.IntVar(&f.webhook.Port, "webhook-port", 0, "refuse edits of immutable fields at admission, on this port")
 	set.StringVar(&f.webhook.Host, "webhook-host", "", "address that the webhook listens on (default all)")

@@ -1,0 +1,180 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+func init() {
+	register("burst", benchBurst)
+	register("fleet", benchFleet)
+	register("secrets", benchSecrets)
+}
+
+// fleetOperator gives each resource a ConfigMap and a Service, and reads a Secret if it names one.
+const fleetOperator = "bench/testdata/fleet"
+
+var items = kindOf("fleet.example.com/v1", "Item")
+
+// benchBurst creates many resources at once. The hand-written operator does not
+// prune, so reeve is measured both with the same job and as the example stands.
+func benchBurst(b *Bench) error {
+	plain := filepath.Join(b.Dir, "plain")
+	watches, readErr := os.ReadFile(filepath.Join(devExample, "watches.yaml"))
+	pruning, reeveErr := b.reeveIn(devExample)
+	byHand, handErr := b.handwritten()
+	err := errors.Join(readErr, reeveErr, handErr, os.CopyFS(plain, os.DirFS(devExample)),
+		os.WriteFile(filepath.Join(plain, "watches.yaml"), []byte(strings.Replace(string(watches), "prune: true", "prune: false", 1)), 0o600))
+	if err != nil {
+		return err
+	}
+	count := b.Size(1000, 20)
+	var usages []Usage
+	for _, who := range []contender{byHand, {pruning.name, pruning.command, plain}, pruning} {
+		err := b.WithCluster(devExample, func(c *Cluster) error {
+			var took time.Duration
+			usage, err := c.WithOperator(who, longPeriod, func(*Operator) (err error) {
+				took, err = c.createPrunes(count)
+				return err
+			})
+			usage.Wall = took
+			usages = append(usages, usage)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for i, how := range []string{"without pruning", "with pruning"} {
+		what, ours, theirs := fmt.Sprintf("%d new resources %s", count, how), usages[i+1], usages[0]
+		b.Report(Row{What: what + ", until all are Ready", Value: ours.Wall.Seconds(), Unit: "s", Against: byHand.name, Baseline: theirs.Wall.Seconds(), AtMost: 1.25})
+		b.Report(Row{What: what + ", peak memory", Value: ours.PeakMiB, Unit: "MiB", Against: byHand.name, Baseline: theirs.PeakMiB, AtMost: 1.5})
+	}
+	return nil
+}
+
+func (c *Cluster) createItems(first, end int, spec map[string]any) error {
+	_, err := c.Time(items, "", end-first, isReady, func() error {
+		return inParallel(first, end, func(i int) error {
+			return c.Create(items, "default", fmt.Sprint("item-", i), map[string]any{"spec": spec})
+		})
+	})
+	return err
+}
+
+// benchFleet grows a fleet tenfold, and then restarts its operator.
+func benchFleet(b *Bench) error {
+	reeve, err := b.reeveIn(fleetOperator)
+	if err != nil {
+		return err
+	}
+	large := b.Size(10000, 200)
+	small := large / 10
+	return b.WithCluster(fleetOperator, func(c *Cluster) error {
+		var atSmall Metrics
+		grown, err := c.WithOperator(reeve, longPeriod, func(o *Operator) (err error) {
+			if err = c.createItems(0, small, nil); err == nil {
+				atSmall, err = o.Metrics()
+			}
+			if err == nil {
+				err = c.createItems(small, large, nil)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		what := fmt.Sprintf("%d resources with two children each", large)
+		b.Report(Row{What: what + ", peak memory", Value: grown.PeakMiB, Unit: "MiB", AtMost: 300})
+		b.Report(Row{
+			What: "CPU to create each of them", Value: grown.CPU.Seconds() * 1000 / float64(large), Unit: "ms",
+			Against: fmt.Sprint("each of the first ", small), Baseline: atSmall["process_cpu_seconds_total"] * 1000 / float64(small), AtMost: 1.25,
+		})
+		return c.restartFleet(reeve, large)
+	})
+}
+
+func (c *Cluster) restartFleet(reeve contender, count int) error {
+	before, err := c.versions()
+	if err != nil {
+		return err
+	}
+	var newcomer time.Duration
+	restarted, err := c.WithOperator(reeve, longPeriod, func(o *Operator) (err error) {
+		isNew := func(object *unstructured.Unstructured) bool { return object.GetName() == "newcomer" }
+		newcomer, err = c.Time(services, "default", 1, isNew, func() error { return c.Create(items, "default", "newcomer", nil) })
+		if err != nil {
+			return err
+		}
+		return o.Until(func(m Metrics) bool { return int(m.Runs()) > count })
+	})
+	after, listErr := c.versions()
+	if err := errors.Join(err, listErr); err != nil {
+		return err
+	}
+	changed := 0
+	for name, version := range before {
+		if after[name] != version {
+			changed++
+		}
+	}
+	c.Report(Row{What: "a restart, until all have run", Value: restarted.Wall.Seconds(), Unit: "s"})
+	c.Report(Row{What: "that restart's CPU for each resource", Value: restarted.CPU.Seconds() * 1000 / float64(count), Unit: "ms"})
+	c.Report(Row{What: "its peak memory", Value: restarted.PeakMiB, Unit: "MiB", AtMost: 300})
+	c.Report(Row{What: "objects that it changed", Value: float64(changed), Unit: "objects", Zero: true})
+	c.Report(Row{What: "a resource created as it starts, until it has its children", Value: newcomer.Seconds(), Unit: "s", AtMost: 1})
+	return nil
+}
+
+// versions returns the resourceVersion of every resource and child.
+func (c *Cluster) versions() (map[string]string, error) {
+	versions := map[string]string{}
+	for _, kind := range []Kind{items, configMaps, services} {
+		for options := (metav1.ListOptions{Limit: 1000}); ; {
+			page, err := c.In(kind, "default").List(c.Context, options)
+			if err != nil {
+				return nil, err
+			}
+			for _, object := range page.Items {
+				versions[kind.Kind+"/"+object.GetName()] = object.GetResourceVersion()
+			}
+			if options.Continue = page.GetContinue(); options.Continue == "" {
+				break
+			}
+		}
+	}
+	return versions, nil
+}
+
+// benchSecrets runs an operator that reads one Secret: alone, while many others are created, and once they are there.
+func benchSecrets(b *Bench) error {
+	reeve, err := b.reeveIn(fleetOperator)
+	if err != nil {
+		return err
+	}
+	count := b.Size(20000, 100)
+	data := map[string]any{"stringData": map[string]any{"blob": strings.Repeat("x", 10<<10)}}
+	return b.WithCluster(fleetOperator, func(c *Cluster) error {
+		ran := func(o *Operator) error { return o.Until(func(m Metrics) bool { return m.Runs() > 0 }) }
+		alone, aloneErr := c.WithOperator(reeve, longPeriod, func(*Operator) error {
+			return errors.Join(c.Create(secrets, "default", "mine", data), c.createItems(0, 1, map[string]any{"secret": "mine"}))
+		})
+		during, duringErr := c.WithOperator(reeve, longPeriod, func(o *Operator) error {
+			return errors.Join(ran(o), inParallel(0, count, func(i int) error { return c.Create(secrets, "default", fmt.Sprint("other-", i), data) }))
+		})
+		after, afterErr := c.WithOperator(reeve, longPeriod, ran)
+		if err := errors.Join(aloneErr, duringErr, afterErr); err != nil {
+			return err
+		}
+		what := fmt.Sprintf("peak memory that %d unrelated 10 KiB Secrets add", count)
+		b.Report(Row{What: what, Value: max(during.PeakMiB, after.PeakMiB) - alone.PeakMiB, Unit: "MiB", AtMost: 40})
+		return nil
+	})
+}

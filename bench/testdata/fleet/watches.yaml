@@ -1,0 +1,1 @@
+- {group: fleet.example.com, version: v1, kind: Item, role: item, prune: true}
