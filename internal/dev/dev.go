@@ -56,6 +56,8 @@ type session struct {
 	installer *install.Installer
 	// rig is nil in a directory with no watches file.
 	rig *rig.Rig
+	// tolerated are the templates that did not parse when the running version was loaded.
+	tolerated map[string]error
 	// faulty says that the server refused a resource, or lacks a watched kind.
 	faulty bool
 }

@@ -128,11 +128,17 @@ func (s *session) reapply(ctx context.Context, before *inputs) *inputs {
 }
 
 func (s *session) reloadOperator(ctx context.Context) {
-	s.runs.forget()
-	if err := s.rig.Reload(ctx); err != nil {
+	broken := s.brokenTemplates()
+	err := newlyBroken(broken, s.tolerated)
+	if err == nil {
+		s.runs.forget()
+		err = s.rig.Reload(ctx)
+	}
+	if err != nil {
 		s.screen.Fault(err.Error())
 		s.screen.Note("the last good version keeps running")
 		return
 	}
+	s.tolerated = broken
 	s.checkKinds()
 }

@@ -20,6 +20,9 @@ func (s *session) attend(ctx context.Context, saves *files.Watcher) error {
 	settled := make(chan struct{})
 	background.Go(func() { s.keepShowing(ctx, settled) })
 	if saves != nil {
+		if s.rig != nil {
+			s.tolerated = s.brokenTemplates()
+		}
 		background.Go(func() { s.reloadOnSave(ctx, saves) })
 	}
 	failed, err := s.settle(ctx)

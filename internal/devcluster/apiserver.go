@@ -23,7 +23,13 @@ func (c *cluster) startAPIServer(ctx context.Context, secrets *credentials, dial
 	if err != nil {
 		return err
 	}
-	c.onClose(func() error { _ = listener.Close(); return nil }) // The server closes it too, if it runs.
+	// Once it runs, the server owns the listener, and panics if anyone else closes it.
+	handedOver := false
+	defer func() {
+		if !handedOver {
+			_ = listener.Close()
+		}
+	}()
 	c.config = secrets.admin(listener.Addr().String())
 
 	life, end := context.WithCancel(context.Background())
@@ -46,6 +52,7 @@ func (c *cluster) startAPIServer(ctx context.Context, secrets *credentials, dial
 	}
 
 	running, stopped := context.WithCancelCause(context.Background())
+	handedOver = true
 	go func() { stopped(fmt.Errorf("stopped: %w", server.Run(life))) }()
 	c.onClose(func() error {
 		end()

@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
@@ -41,7 +42,8 @@ func (c *cluster) startEtcd(log *zap.Logger, durable bool) (utilnet.DialFunc, er
 	}
 
 	pipes := bufconn.Listen(32 << 10)
-	server := v3rpc.Server(etcd.Server, nil, nil)
+	// No request may outlive the store.
+	server := v3rpc.Server(etcd.Server, nil, nil, grpc.WaitForHandlers(true))
 	go func() { _ = server.Serve(pipes) }() // It ends when Stop closes pipes.
 	c.onClose(func() error { server.Stop(); return nil })
 	return func(ctx context.Context, _, _ string) (net.Conn, error) { return pipes.DialContext(ctx) }, nil
