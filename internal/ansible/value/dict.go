@@ -26,7 +26,18 @@ type Dict struct {
 type Entry struct{ Key, Value Value }
 
 // NewDict returns an empty dict with room for size entries.
-func NewDict(size int) *Dict { return &Dict{entries: make([]Entry, 0, size)} }
+func NewDict(size int) *Dict {
+	// Most dicts of a manifest are this small, and then one allocation holds all.
+	if size == 1 || size == 2 {
+		both := &struct {
+			dict    Dict
+			entries [2]Entry
+		}{}
+		both.dict.entries = both.entries[:0]
+		return &both.dict
+	}
+	return &Dict{entries: make([]Entry, 0, size)}
+}
 
 // DictOf returns a dict of alternating keys and values.
 func DictOf(pairs ...Value) *Dict {

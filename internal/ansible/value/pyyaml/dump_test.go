@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pyjson"
-	"github.com/reeve/reeve/internal/testenv"
 )
 
 var dumpText = rapid.Custom(func(t *rapid.T) string {
@@ -70,7 +70,20 @@ import json, sys, yaml
 json.dump([yaml.dump(v, Dumper=yaml.CSafeDumper, allow_unicode=True, **options) for v, options in json.load(sys.stdin)], sys.stdout)
 `
 
+// ansiblePython returns the Python beside Ansible, which has PyYAML. It does without
+// testenv, since fuzzing would instrument the Kubernetes client that that links.
+func ansiblePython(t *testing.T) string {
+	path, err := exec.LookPath("ansible-playbook")
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip("needs ansible-playbook on PATH")
+	}
+	return filepath.Join(filepath.Dir(path), "python3")
+}
+
 func TestDumpMatchesPyYAML(t *testing.T) {
+	interpreter := ansiblePython(t)
 	cases := rapid.Custom(func(t *rapid.T) value.Value { return drawValue(t, 3) })
 	var requests []value.Value
 	var ours []string
@@ -91,8 +104,7 @@ func TestDumpMatchesPyYAML(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The Python beside Ansible is one that has PyYAML.
-	python := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(testenv.Program(t, "ansible-playbook")), "python3"), "-c", dumpWithPyYAML)
+	python := exec.CommandContext(t.Context(), interpreter, "-c", dumpWithPyYAML)
 	python.Stdin, python.Stderr = bytes.NewReader(input), t.Output()
 	output, err := python.Output()
 	var theirs []string
