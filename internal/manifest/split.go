@@ -77,7 +77,8 @@ func (c *cutter) startLine(number int, piece []byte) bool {
 	c.inComment = false
 	if c.line == 0 {
 		trimmed := bytes.TrimSpace(piece)
-		c.inComment = bytes.HasPrefix(trimmed, []byte("#")) || bytes.HasPrefix(piece, []byte("%YAML"))
+		// A carriage return alone ends a comment too, and the parser reads what follows it.
+		c.inComment = bytes.HasPrefix(trimmed, []byte("#")) && bytes.IndexByte(trimmed, '\r') < 0 || bytes.HasPrefix(piece, []byte("%YAML"))
 		if c.inComment || len(trimmed) == 0 && (len(piece) == 0 || piece[len(piece)-1] == '\n') {
 			return true
 		}

@@ -117,6 +117,7 @@ func TestChanges(t *testing.T) {
 		{"Pod/d*: {spec: {hostname: z}}\n'*/dns': {spec: {hostname: a}}", "0 spec hostname", "a", ""},
 		{"\ufeffPod/dns:\r\n  spec: {hostPID: yes}\r\n---\r\n", "0 spec hostPID", "true", ""},
 		{"Pod/dns: {metadata: {name: new}}\nPod/new: {spec: {hostname: a}}", "0 spec hostname", "a", ""},
+		{"# comment\rPod/dns:\r  spec: {hostPID: yes}\r", "0 spec hostPID", "true", ""},
 		{"Pod/none: {$optional: true, spec: {hostname: a}}", "0 spec hostname", "null", ""},
 		{"Pod/dns: {spec: {containers: [{name: sdie}]}}", "0 spec containers 2", "{name: sdie}", `no image; did you mean "side"?`},
 		{inDNS("args: [-v]"), "0 spec containers 0 args", "[-v]", `("--password")`},
