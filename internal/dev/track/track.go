@@ -6,6 +6,7 @@ package track
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -73,7 +74,7 @@ func (t *Tracker) SetKinds(kinds []schema.GroupKind) error {
 	return t.CatchUp()
 }
 
-// CatchUp returns once the tracker has every object that is there now, however far its watches lag.
+// CatchUp returns once the tracker has exactly the objects that are there now, however far its watches lag.
 func (t *Tracker) CatchUp() error {
 	resources, err := t.discover()
 	if err != nil {
@@ -92,13 +93,34 @@ func (t *Tracker) CatchUp() error {
 				}
 				return err
 			}
-			for i := range list.Items {
-				t.put(&list.Items[i])
-			}
+			t.replace(list)
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+// replace takes a list of all objects of one kind. What is older than the list and not in it was deleted.
+func (t *Tracker) replace(list *unstructured.UnstructuredList) {
+	listed := map[types.UID]bool{}
+	for i := range list.Items {
+		listed[list.Items[i].GetUID()] = true
+		t.put(&list.Items[i])
+	}
+	t.mu.Lock()
+	known := slices.Collect(maps.Values(t.objects))
+	t.mu.Unlock()
+	for _, object := range known {
+		sameKind := object.GetAPIVersion() == list.GetAPIVersion() && object.GetKind()+"List" == list.GetKind()
+		if sameKind && !listed[object.GetUID()] && notAfter(object.GetResourceVersion(), list.GetResourceVersion()) {
+			t.remove(object)
+		}
+	}
+}
+
+func notAfter(resourceVersion, other string) bool {
+	order, err := resourceversion.CompareResourceVersion(resourceVersion, other)
+	return err == nil && order <= 0
 }
 
 func (t *Tracker) discover() ([]schema.GroupVersionResource, error) {
@@ -146,7 +168,7 @@ func (t *Tracker) put(object *Object) {
 	}
 	change := Change{Verb: Added, Object: object}
 	if old != nil {
-		if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), old.GetResourceVersion()); err == nil && order <= 0 {
+		if notAfter(object.GetResourceVersion(), old.GetResourceVersion()) {
 			return
 		}
 		change = difference(old, object)
