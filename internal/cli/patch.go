@@ -93,7 +93,7 @@ func (f *patchFlags) run(cmd *cobra.Command, sources []string) error {
 	}
 	if f.diff {
 		text, err := patch.Diff(objects, results)
-		if err := printBytes(cmd, colourPatchDiff(console.StyleFor(cmd.OutOrStdout()), text), err); err != nil || !f.apply {
+		if err := printBytes(cmd, colourDiff(console.StyleFor(cmd.OutOrStdout()), text), err); err != nil || !f.apply {
 			return err
 		}
 	}
@@ -158,7 +158,7 @@ func printBytes(cmd *cobra.Command, text []byte, err error) error {
 	return err
 }
 
-func colourPatchDiff(style console.Style, diff []byte) []byte {
+func colourDiff(style console.Style, diff []byte) []byte {
 	var coloured []byte
 	for line := range strings.Lines(string(diff)) {
 		switch line = strings.TrimSuffix(line, "\n"); {

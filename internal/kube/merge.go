@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// mergeLocally applies a patch as the server would, but for defaults, conversions and admission.
+// MergeLocally applies a patch as the server would, but for defaults, conversions and admission.
 // A kind whose merge keys are unknown takes a strategic or apply patch as a plain merge.
-func mergeLocally(resource *Resource, live, patch []byte, patchType types.PatchType) ([]byte, error) {
+func MergeLocally(resource *Resource, live, patch []byte, patchType types.PatchType) ([]byte, error) {
 	switch patchType {
 	case types.JSONPatchType:
 		operations, err := jsonpatch.DecodePatch(patch)
@@ -32,7 +32,7 @@ func mergeLocally(resource *Resource, live, patch []byte, patchType types.PatchT
 // changesNothing reports whether a patch is surely a no-op. When it says no,
 // the patch may be one all the same: only the server knows stringData, quantities and defaults.
 func changesNothing(resource *Resource, live *Object, patch []byte, patchType types.PatchType) bool {
-	merged, err := mergeLocally(resource, live.JSON, patch, patchType)
+	merged, err := MergeLocally(resource, live.JSON, patch, patchType)
 	if err != nil {
 		return false
 	}

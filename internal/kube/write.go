@@ -90,7 +90,7 @@ func (s *Session) pretend(ctx context.Context, t *touch, r request, before *Obje
 		after, err = ParseObject(r.body)
 	default:
 		var merged []byte
-		if merged, err = mergeLocally(r.ref.Resource, before.JSON, r.body, r.patchType); err == nil {
+		if merged, err = MergeLocally(r.ref.Resource, before.JSON, r.body, r.patchType); err == nil {
 			if after = before; !sameJSON(before.JSON, merged) {
 				after, err = ParseObject(merged)
 			}

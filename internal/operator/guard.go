@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -74,23 +75,46 @@ func (p *pass) guard(ctx context.Context) error {
 		}
 		maps.Copy(first, recorded)
 	}
+	changed := compareFields(p.watch.Immutable, object, first)
+	if err := p.record(ctx, first); err != nil {
+		return err
+	}
+	if p.guarded = (&guarded{fields: first}); changed == nil {
+		p.guarded.passed = p.object.ResourceVersion
+		return nil
+	}
+	p.failure = &failure{reason: reasonImmutable, final: true, message: changed.Error()}
+	return nil
+}
+
+// compareFields names the fields that differ from their first values, and adds those that first lacks.
+func compareFields(fields []watches.Field, object map[string]any, first map[string]string) error {
 	var changed []string
-	for _, field := range p.watch.Immutable {
+	for _, field := range fields {
 		if now := fieldDigest(field, object); first[field.Text] == "" {
 			first[field.Text] = now
 		} else if first[field.Text] != now {
 			changed = append(changed, field.Text)
 		}
 	}
-	if err := p.record(ctx, first); err != nil {
-		return err
-	}
-	if p.guarded = (&guarded{fields: first}); len(changed) == 0 {
-		p.guarded.passed = p.object.ResourceVersion
+	if len(changed) == 0 {
 		return nil
 	}
-	p.failure = &failure{reason: reasonImmutable, final: true, message: immutableMessage(changed) + "; the role will not run until the first value is put back"}
-	return nil
+	return errors.New(immutableMessage(changed) + "; the role will not run until the first value is put back")
+}
+
+// CheckImmutable returns why the operator would not run a resource, going by its annotation.
+func CheckImmutable(fields []watches.Field, resource *kube.Object) error {
+	object, objectErr := resource.Map()
+	meta, metaErr := resource.Metadata()
+	if err := errors.Join(objectErr, metaErr); err != nil || len(fields) == 0 {
+		return err
+	}
+	first, err := recordedIn(meta.Annotations[ImmutableAnnotation], resource.UID)
+	if first == nil {
+		return err
+	}
+	return compareFields(fields, object, first)
 }
 
 // guarded is what the process remembers of a resource's immutable fields.

@@ -29,7 +29,7 @@ func marshal(object Object) ([]byte, error) {
 }
 
 // Diff returns a unified diff for each object that differs from its result, as
-// [Patcher.Results] gives them. It masks the values of Secrets.
+// [Patcher.Results] gives them. Nil stands for an absent object. It masks the values of Secrets.
 func Diff(objects, results []Object) ([]byte, error) {
 	var changed []int
 	for i := range objects {
@@ -45,6 +45,8 @@ func diffObject(before, after Object) ([]byte, error) {
 	oldName, newName := "a/"+IDOf(before).String(), "b/"+IDOf(after).String()
 	if after == nil {
 		newName = "/dev/null"
+	} else if before == nil {
+		oldName = "/dev/null"
 	}
 	oldText, err := marshal(masked(before, after, "before"))
 	if err != nil {

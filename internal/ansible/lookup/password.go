@@ -127,7 +127,7 @@ func (r *passwordRecord) keepIn(call *module.LookupCall, path string, args modul
 	}
 	stored := strings.TrimRightFunc(string(data), unicode.IsSpace)
 	r.parse(stored)
-	if err := r.complete(args); err != nil || r.String() == stored {
+	if err := r.complete(args); err != nil || r.String() == stored || call.DryRun {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

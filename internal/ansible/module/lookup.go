@@ -29,6 +29,8 @@ type LookupCall struct {
 	Options *value.Dict
 	// Environment is as for a [Call].
 	Environment []string
+	// DryRun asks that nothing be stored.
+	DryRun bool
 	// Task reaches the run that makes the call.
 	Task Task
 	// ReadFile returns the text of a file, found as Task.FindFile finds one of "files".

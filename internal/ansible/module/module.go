@@ -26,6 +26,9 @@ type Module struct {
 	// files: it starts a process or calls a service. Such a task does not run
 	// in a dry run, and remembered reads are not trusted after it.
 	Outside bool
+	// Writes names the parameter that holds the path it changes. A dry run
+	// holds it back, unless that is in a temporary file or directory of the run.
+	Writes string
 	// Run returns the result, or an error for a failed task. A failed task may
 	// have a result too, such as rc and stderr. The runner adds what is missing
 	// of "changed", "failed" and "msg", and marks the result's text unsafe.

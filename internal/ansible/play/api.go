@@ -28,7 +28,8 @@ type Options struct {
 	// InventoryFile and PlaybookDir replace the values of inventory_file and
 	// playbook_dir. Neither has to exist, and files are still found beside the real playbook.
 	InventoryFile, PlaybookDir string
-	// DryRun keeps modules and lookups that are marked Outside from running.
+	// DryRun keeps modules and lookups that are marked Outside from running, and
+	// modules from writing any file but the run's temporary ones. It does not wait for `until`.
 	// They are listed in [Result.NotRun].
 	DryRun bool
 	// StopAfter, if positive, ends the run without failure once that many tasks have finished.

@@ -180,6 +180,11 @@ func (r *run) retry(m *module.Module, call module.Call) outcome {
 		if met {
 			return done
 		}
+		if r.options.DryRun {
+			// Nothing that the run asked for has happened, so there is nothing to wait for.
+			r.holdBack("until")
+			return done
+		}
 		if attempt > int(retries) {
 			done.result.Set("attempts", int64(retries))
 			done.fail(cmp.Or(done.err, fmt.Errorf("the until condition did not hold after %d retries", int(retries))))
@@ -294,12 +299,13 @@ func (r *run) invoke(m *module.Module, call module.Call) outcome {
 		return r.interpret(nil, err, call.Unread)
 	case call.Check && !m.CheckMode:
 		return skipped("failed", false, "msg", "check mode is not supported for this task")
-	case m.Outside && r.options.DryRun:
+	case r.options.DryRun && r.leavesTraces(m, args):
 		r.holdBack(m.Name)
 		return skipped("failed", false, "msg", "not run in a dry run")
 	}
 	call.Args = args
 	result, err := r.callModule(m, call)
+	r.noteTemporary(m, result)
 	return r.interpret(result, err, call.Unread)
 }
 
@@ -331,10 +337,6 @@ func (r *run) actedOutside() {
 	if acted := module.HostOf(r.ctx).ActedOutside; acted != nil {
 		acted()
 	}
-}
-
-func (r *run) holdBack(plugin string) {
-	r.result.NotRun = append(r.result.NotRun, NotRun{Task: r.taskName(), Plugin: plugin, Position: r.task.Position})
 }
 
 // interpret completes what a module returned.

@@ -158,7 +158,7 @@ func (r *run) runLookup(lookup *module.Lookup, terms []value.Value, options *val
 		defer r.actedOutside()
 	}
 	// As in Ansible, a task's environment is for its module and not for its lookups.
-	return lookup.Run(r.ctx, &module.LookupCall{Terms: terms, Options: options, Task: r, ReadFile: r.readDataFile})
+	return lookup.Run(r.ctx, &module.LookupCall{Terms: terms, Options: options, DryRun: r.options.DryRun, Task: r, ReadFile: r.readDataFile})
 }
 
 func (r *run) readDataFile(name string) (string, error) {

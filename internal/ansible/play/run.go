@@ -36,6 +36,8 @@ type run struct {
 
 	// wrote says that a task may have changed a file of the project, which is then read afresh.
 	wrote bool
+	// temporary are the files and directories that a dry run may write, and removes at its end.
+	temporary []string
 	// walking says that the plan is only being looked at.
 	walking bool
 	// rescuers counts the blocks around the current task that would rescue it.
@@ -85,6 +87,7 @@ const (
 // Run runs the plan once.
 func (p *Plan) Run(ctx context.Context, options Options) *Result {
 	r := p.engine.newRun(ctx, options)
+	defer r.removeTemporary()
 	plays, err := p.link(r)
 	if err != nil {
 		r.abort(err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/play"
@@ -100,6 +101,18 @@ func (o *Outcome) Message() string {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// NotRun says what a dry run held back, once for each task.
+func (o *Outcome) NotRun() (notes []string) {
+	for _, held := range o.Result.NotRun {
+		what := held.Plugin + " was not run"
+		if held.Plugin == "until" {
+			what = "its until condition was not waited for"
+		}
+		notes = append(notes, fmt.Sprintf("%s: task %q: %s", o.relative(held.Position.String()), o.Redact(held.Task), what))
+	}
+	return slices.Compact(notes)
 }
 
 // relative shortens the operator's own paths, which also keeps a message the same wherever it runs.

@@ -91,7 +91,7 @@ func (w *Watch) Run(ctx context.Context, r Request) *Outcome {
 // the rest can be pruned: it did not fail, end early, or rescue or ignore an error.
 func (o *Outcome) Whole() bool {
 	r := o.Result
-	return !r.Failed() && !r.Ended && r.Recap.Rescued == 0 && r.Recap.Ignored == 0 && len(r.NotRun) == 0
+	return !r.Failed() && !r.Ended && r.Recap.Rescued == 0 && r.Recap.Ignored == 0
 }
 
 // Redact masks every secret that the run came across.

@@ -115,4 +115,3 @@ func snakeCaseKey(key value.Value) value.Value {
 	}
 	return name
 }
-

@@ -33,17 +33,20 @@ type task struct {
 	base string
 }
 
-// traits are a module's answers to [module.Module]'s CheckMode and Outside.
+// traits are a module's answers to [module.Module]'s CheckMode, Outside and Writes.
 type traits int
 
 const (
 	checks traits = 1 << iota
 	outside
+	writesPath
+	writesDest
 )
 
 func define(name string, is traits, run func(*task, context.Context) (*value.Dict, error), params ...[]module.Param) *module.Module {
 	return &module.Module{
 		Name: "ansible.builtin." + name, Params: slices.Concat(params...), CheckMode: is&checks != 0, Outside: is&outside != 0,
+		Writes: map[traits]string{writesPath: "path", writesDest: "dest"}[is&(writesPath|writesDest)],
 		Run: func(ctx context.Context, call *module.Call) (*value.Dict, error) {
 			t := &task{Call: call}
 			if err := t.refuseUnsupported(); err != nil {

@@ -26,7 +26,7 @@ var installParams = append([]module.Param{
 }, writeParams...)
 
 func copyModule() *module.Module {
-	return define("copy", checks, (*task).copy, installParams, []module.Param{{Name: "src", Type: module.Path}, {Name: "content"}})
+	return define("copy", checks|writesDest, (*task).copy, installParams, []module.Param{{Name: "src", Type: module.Path}, {Name: "content"}})
 }
 
 func (t *task) copy(ctx context.Context) (*value.Dict, error) {

@@ -17,7 +17,7 @@ import (
 
 func fileModule() *module.Module {
 	const stamp = "%Y%m%d%H%M.%S"
-	return define("file", checks, (*task).file, attributeParams, []module.Param{
+	return define("file", checks|writesPath, (*task).file, attributeParams, []module.Param{
 		{Name: "path", Aliases: []string{"dest", "name"}, Type: module.Path, Required: true},
 		{Name: "state", Type: module.Str, Choices: []string{"absent", "directory", "file", "hard", "link", "touch"}},
 		{Name: "src", Type: module.Path},

@@ -13,7 +13,7 @@ import (
 )
 
 func lineModule() *module.Module {
-	return define("lineinfile", checks, (*task).lineInFile, editParams, insertParams, []module.Param{
+	return define("lineinfile", checks|writesPath, (*task).lineInFile, editParams, insertParams, []module.Param{
 		{Name: "line", Aliases: []string{"value"}, Type: module.Str},
 		{Name: "regexp", Aliases: []string{"regex"}, Type: module.Str},
 		{Name: "search_string", Type: module.Str},

@@ -10,7 +10,7 @@ import (
 )
 
 func replaceModule() *module.Module {
-	return define("replace", checks, (*task).replace, editParams, []module.Param{
+	return define("replace", checks|writesPath, (*task).replace, editParams, []module.Param{
 		{Name: "regexp", Type: module.Str, Required: true},
 		{Name: "replace", Type: module.Str},
 		{Name: "after", Type: module.Str},

@@ -13,7 +13,7 @@ import (
 )
 
 func templateModule() *module.Module {
-	return define("template", checks, (*task).template, installParams, module.TemplateParams, []module.Param{
+	return define("template", checks|writesDest, (*task).template, installParams, module.TemplateParams, []module.Param{
 		{Name: "src", Type: module.Path, Required: true},
 		{Name: "output_encoding", Type: module.Str},
 	})

@@ -16,7 +16,7 @@ import (
 )
 
 func unarchiveModule() *module.Module {
-	return define("unarchive", checks, (*task).unarchive, attributeParams, []module.Param{
+	return define("unarchive", checks|writesDest, (*task).unarchive, attributeParams, []module.Param{
 		{Name: "src", Type: module.Path, Required: true},
 		{Name: "dest", Type: module.Path, Required: true},
 		{Name: "remote_src", Type: module.Bool},

@@ -1,0 +1,174 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+
+	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/operator"
+	"github.com/reeve/reeve/internal/operator/runner"
+	"github.com/reeve/reeve/internal/patch"
+	"github.com/reeve/reeve/internal/project"
+)
+
+// Planned is what a reconcile of one resource would change.
+type Planned struct {
+	Report
+	// Diff is a unified diff in which secrets are masked.
+	Diff string
+	// Changes counts the objects by what would happen to them: created, changed, deleted or pruned.
+	Changes map[string]int
+}
+
+// Planner plans against one cluster. Every write that it sends is a dry run.
+type Planner struct {
+	*Operator
+	Cluster *kube.Cluster
+	// Namespace is for a file's resource that names none.
+	Namespace string
+}
+
+// Live plans for each resource on the cluster, or in one namespace.
+func (p *Planner) Live(ctx context.Context, namespace string, report func(*Planned)) error {
+	for _, watch := range p.program.Watches {
+		kind, err := p.Cluster.Resolve(ctx, watch.GroupVersion().String(), watch.Kind)
+		if err != nil {
+			return err
+		}
+		objects, err := p.Cluster.Session(kube.SessionOptions{}).List(ctx, kube.Query{Resource: kind, Namespace: namespace, LabelSelector: watch.Selector.String()})
+		if err != nil {
+			return err
+		}
+		for _, object := range objects {
+			planned, err := p.plan(ctx, watch, kind.Ref(object.Namespace, object.Name), object)
+			if err != nil {
+				return err
+			}
+			report(planned)
+		}
+	}
+	return nil
+}
+
+// File plans for a resource as the cluster would hold it after `kubectl apply` of its file.
+func (p *Planner) File(ctx context.Context, resource manifest.Object) (*Planned, error) {
+	kind, err := p.Cluster.Resolve(ctx, resource.APIVersion(), resource.Kind())
+	if err != nil {
+		return nil, resource.Errorf("kind", "%v", err)
+	}
+	ref := kind.Ref(cmp.Or(resource.Namespace(), p.Namespace), resource.Name())
+	body, err := json.Marshal(resource.Content)
+	if err != nil {
+		return nil, err
+	}
+	change, err := p.Cluster.Session(kube.SessionOptions{DryRun: true}).Ensure(ctx, kube.Write{Ref: ref, Body: body, Patch: asKubectlApply(body)})
+	if err != nil {
+		return nil, resource.Errorf("", "%v", err)
+	}
+	return p.plan(ctx, p.program.Watch(project.KindOf(resource)), change.Ref, change.After)
+}
+
+func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, object *kube.Object) (*Planned, error) {
+	meta, err := object.Metadata()
+	if err != nil {
+		return nil, err
+	}
+	idle := &Planned{Report: Report{Resource: ref}}
+	deleting := meta.DeletionTimestamp != nil
+	if !watch.Selector.Matches(labels.Set(meta.Labels)) {
+		idle.Notes = []string{"it does not match the watch's selector, so it would not be run"}
+		return idle, nil
+	}
+	if deleting && (watch.Finalizer == nil || !slices.Contains(meta.Finalizers, watch.Finalizer.Name)) {
+		idle.Notes = []string{"it is being deleted, so its role would not run"}
+		return idle, nil
+	}
+	if err := operator.CheckImmutable(watch.Immutable, object); err != nil {
+		idle.Failure = err.Error()
+		return idle, nil
+	}
+	d, err := run(ctx, p.Cluster, watch, watch.Policy, ref, object, deleting)
+	if err != nil {
+		return nil, err
+	}
+	if deleting && d.Failure == "" {
+		err = d.session.Release(ctx)
+	} else if !deleting {
+		err = d.session.Settle(ctx, d.outcome.Whole())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref, err)
+	}
+	return d.planned()
+}
+
+func (d *dryRun) planned() (*Planned, error) {
+	planned := &Planned{Report: d.Report, Changes: map[string]int{}}
+	var befores, afters []patch.Object
+	for _, change := range overall(d.session.Changes()) {
+		before, err := withoutServerFields(change.Before)
+		if err != nil {
+			return nil, err
+		}
+		after, err := withoutServerFields(change.After)
+		if err != nil {
+			return nil, err
+		}
+		if before == nil || after == nil {
+			delete(before, "status")
+			delete(after, "status")
+		}
+		if !reflect.DeepEqual(before, after) {
+			befores, afters = append(befores, before), append(afters, after)
+			planned.Changes[change.Verb()]++
+		}
+	}
+	text, err := patch.Diff(befores, afters)
+	// A role may copy a secret into an object of any kind. Only the lines that say where a change is are spared.
+	var masked strings.Builder
+	for line := range strings.Lines(string(text)) {
+		if !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "@@ ") {
+			line = line[:1] + d.outcome.Redact(line[1:])
+		}
+		masked.WriteString(line)
+	}
+	planned.Diff = masked.String()
+	return planned, err
+}
+
+// overall joins the changes of each object into one, from its first state to its last.
+func overall(changes []kube.Change) (joined []kube.Change) {
+	index := map[string]int{}
+	for _, change := range changes {
+		key := change.Group + change.String()
+		if i, ok := index[key]; ok {
+			change.Before = joined[i].Before
+			joined[i] = change
+		} else {
+			index[key] = len(joined)
+			joined = append(joined, change)
+		}
+	}
+	return joined
+}
+
+// asKubectlApply returns the patch that `kubectl apply` sends for a custom
+// resource, which also removes what the last applied file had and this one lacks.
+func asKubectlApply(body []byte) func(*kube.Object) ([]byte, error) {
+	return func(live *kube.Object) ([]byte, error) {
+		meta, err := live.Metadata()
+		if err != nil {
+			return nil, err
+		}
+		return jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(meta.Annotations[kube.LastAppliedAnnotation]), body, live.JSON)
+	}
+}

@@ -1,0 +1,6 @@
+apiVersion: [[ .Group ]]/[[ .Version ]]
+kind: "[[ .Kind ]]"
+metadata:
+  name: sample
+spec:
+  size: 2

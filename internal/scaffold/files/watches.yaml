@@ -1,0 +1,7 @@
+- group: "[[ .Group ]]"
+  version: "[[ .Version ]]"
+  kind: "[[ .Kind ]]"
+  role: "[[ .Singular ]]"
+  prune: true
+  # reeve never evaluates a resource's text. This makes ansible-operator do the same.
+  markUnsafe: true
