@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/reeve/reeve/internal/spell"
 )
@@ -83,9 +84,10 @@ type served struct {
 
 type kindName struct{ apiVersion, kind string }
 
-// Resolve finds a kind by its name, plural, singular or short name. Where the
-// server has dropped the API version and a successor means the same, it
-// returns the successor.
+// Resolve finds a kind by its name, plural, singular or short name. A version
+// without a group means the core group, and else the one group that has the kind.
+// Where the server has dropped the API version and a successor means the same,
+// it returns the successor.
 func (c *Cluster) Resolve(ctx context.Context, apiVersion, kind string) (*Resource, error) {
 	name := kindName{apiVersion, kind}
 	c.served.mu.RLock()
@@ -95,6 +97,9 @@ func (c *Cluster) Resolve(ctx context.Context, apiVersion, kind string) (*Resour
 		return resource, nil
 	}
 	resource, err := c.discover(ctx, apiVersion, kind)
+	if IsNoKind(err) && !strings.Contains(apiVersion, "/") {
+		resource, err = c.inAnyGroup(ctx, name, err)
+	}
 	if IsNoKind(err) {
 		resource, err = c.successor(ctx, name, err)
 	}
@@ -151,6 +156,29 @@ func (c *Cluster) discover(ctx context.Context, apiVersion, kind string) (*Resou
 		}
 	}
 	return nil, &NoKindError{apiVersion, kind, spell.Hint(kind, kinds)}
+}
+
+// inAnyGroup finds the one group that has the kind in a version, or else returns missing.
+func (c *Cluster) inAnyGroup(ctx context.Context, name kindName, missing error) (*Resource, error) {
+	_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return nil, fmt.Errorf("look for %s in every group: %w", name.kind, err)
+	}
+	var matches []*Resource
+	for _, list := range lists {
+		if version, err := schema.ParseGroupVersion(list.GroupVersion); err == nil && version.Version == name.apiVersion {
+			matches = append(matches, slices.DeleteFunc(resourcesOf(version, list.APIResources), func(r *Resource) bool {
+				return !slices.Contains(r.names, name.kind)
+			})...)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return nil, missing
+	case 1:
+		return matches[0], nil
+	}
+	return nil, &NoKindError{name.apiVersion, name.kind, fmt.Sprintf("; name its group, as both %s and %s have it", matches[0].APIVersion, matches[1].APIVersion)}
 }
 
 func resourcesOf(version schema.GroupVersion, listed []metav1.APIResource) []*Resource {

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 )
 
@@ -56,7 +57,7 @@ func (c *Cluster) successor(ctx context.Context, name kindName, missing error) (
 		return nil, &NoKindError{name.apiVersion, name.kind, "; Pod Security admission replaced it"}
 	}
 	for _, removed := range removals {
-		if removed.from != name.apiVersion || !slices.Contains(removed.kinds, name.kind) {
+		if removed.from != name.apiVersion && path.Base(removed.from) != name.apiVersion || !slices.Contains(removed.kinds, name.kind) {
 			continue
 		}
 		if removed.differs != "" {

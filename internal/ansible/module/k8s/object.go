@@ -74,6 +74,9 @@ func (t *task) manageOne(ctx context.Context, definition *value.Dict) (*value.Di
 	if text(definition.Dig("kind")) != resource.Kind {
 		definition = with(definition, resource.Kind, "kind")
 	}
+	if text(definition.Dig("apiVersion")) != resource.APIVersion {
+		definition = with(definition, resource.APIVersion, "apiVersion")
+	}
 	if t.Args.Bool("append_hash") {
 		if definition, err = withHashedName(definition); err != nil {
 			return nil, err
