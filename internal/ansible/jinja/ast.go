@@ -83,6 +83,9 @@ type (
 	captureNode struct {
 		site
 		body []node
+		// asText keeps a body that looks like data from becoming data, which indent
+		// would refuse. Roles written for Ansible 2.9 indent JSON that way.
+		asText bool
 	}
 	// macroNode makes a macro, or the caller of a call block.
 	macroNode struct {

@@ -286,5 +286,8 @@ func (c *compiler) capture(n *captureNode) eval {
 	defer func(was bool) { c.inLoop = was }(c.inLoop)
 	c.inLoop = false
 	at, body := n.site, c.scoped(n.body)
+	if n.asText {
+		return func(f *frame) value.Value { return f.run.captureOutput(at, func() { body(f) }).Text() }
+	}
 	return func(f *frame) value.Value { return f.run.capture(at, func() { body(f) }) }
 }

@@ -71,16 +71,21 @@ func (r *run) finalize(at site, v value.Value) value.Value {
 
 // capture returns what body prints, as a value.
 func (r *run) capture(at site, body func()) value.Value {
+	captured := r.captureOutput(at, body)
+	if r.Capture != nil {
+		return r.Capture(captured)
+	}
+	return captured.Text()
+}
+
+func (r *run) captureOutput(at site, body func()) Output {
 	outer := r.out
 	r.out = &output{}
 	body()
 	captured := r.out.finish()
 	r.out = outer
 	r.spend(at, weight(captured.Value))
-	if r.Capture != nil {
-		return r.Capture(captured)
-	}
-	return captured.Text()
+	return captured
 }
 
 // isMarkup reports whether an expression gives text that must not be escaped

@@ -135,7 +135,9 @@ func (p *parser) statement(until []string) node {
 		return p.callStatement(at)
 	case "filter":
 		captured := &captureNode{site: at}
-		filtered := p.filters(p.filter(captured))
+		first := p.filter(captured)
+		captured.asText = first.name == "indent"
+		filtered := p.filters(first)
 		captured.body, _ = p.body(at, "endfilter")
 		return &printNode{at, filtered}
 	case "print":

@@ -273,7 +273,7 @@ func (p *parser) filters(n node) node {
 	return n
 }
 
-func (p *parser) filter(input node) node {
+func (p *parser) filter(input node) *applyNode {
 	n := &applyNode{site: p.site(), kind: KindFilter, input: input, name: p.dottedName()}
 	if p.at("(") {
 		n.args = p.arguments()

@@ -154,3 +154,10 @@ func BenchmarkFile(b *testing.B) {
 		})
 	}
 }
+
+func TestAnIndentBlockTakesJSONAsText(t *testing.T) {
+	got, err := with(t, classic).Template(`json:{% filter indent(2, true) %}{"a": 1}{% endfilter %}`)
+	if want := `json:  {"a": 1}`; err != nil || value.Str(got) != want {
+		t.Errorf("got %v, %v; want %s", got, err, want)
+	}
+}
