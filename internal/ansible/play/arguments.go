@@ -50,7 +50,7 @@ func (r *run) checkLocal() error {
 	}
 	become, err := r.flag(cmp.Or(t.become, f.become), false)
 	if become && !isControl(t.Module) {
-		r.warnOnce(fmt.Sprintf("become has no effect: tasks run as this process's user (uid %d)", os.Geteuid()))
+		r.Warn(fmt.Sprintf("become has no effect: tasks run as this process's user (uid %d)", os.Geteuid()))
 	}
 	return err
 }

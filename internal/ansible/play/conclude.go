@@ -241,21 +241,18 @@ func (o *outcome) status() Status {
 	return OK
 }
 
-// Warn implements module.Task.
+// Warn implements module.Task. As in Ansible, a run gives each warning once.
 func (r *run) Warn(message string) {
-	if r.options.Observe == nil {
+	if r.options.Observe == nil || r.warned[message] {
 		return
 	}
+	if r.warned == nil {
+		r.warned = map[string]bool{}
+	}
+	r.warned[message] = true
 	event := r.event(Warning)
 	if event.Msg = message; r.noLog {
 		event.Msg = censored
 	}
 	r.options.Observe(&event)
-}
-
-func (r *run) warnOnce(message string) {
-	if !slices.Contains(r.warned, message) {
-		r.warned = append(r.warned, message)
-		r.Warn(message)
-	}
 }

@@ -92,7 +92,7 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 	for _, root := range roots {
 		dirs = append(dirs, under(root, module.ExpandPath(name)))
 	}
-	if inImage, ok := strings.CutPrefix(name, "/opt/ansible/"); ok {
+	if inImage, ok := strings.CutPrefix(name, imageHome); ok {
 		dirs = append(dirs, filepath.Join(e.settings.Root, inImage))
 	}
 	// An operator's image has its roles directory on the path.

@@ -45,7 +45,7 @@ type run struct {
 	// finished counts the tasks that have ended, and ran those that were not skipped.
 	finished, ran int
 	imports       int
-	warned        []string
+	warned        map[string]bool
 }
 
 // step is the task under way.

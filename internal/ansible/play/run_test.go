@@ -161,3 +161,29 @@ func FuzzPlaybook(f *testing.F) {
 		_, _ = engine.parsePlaybook("site.yml", []byte(text))
 	})
 }
+
+func TestPathsInTheImageAreFoundBelowTheRoot(t *testing.T) {
+	plan, _ := rolePlan(t, Plugins{},
+		"tasks/main.yml", "- include_vars: /opt/ansible/roles/main/vars/v.yml\n- include_tasks: /opt/ansible/roles/main/tasks/t.yml\n",
+		"tasks/t.yml", "- set_fact: {a: \"{{ lookup('template', '/opt/ansible/roles/main/templates/a.j2') }}\"}\n",
+		"vars/v.yml", "v: found\n",
+		"templates/a.j2", "{{ v }}")
+	wantFact(t, plan.Run(t.Context(), Options{}), "a", "found")
+}
+
+func TestAWarningIsGivenOnce(t *testing.T) {
+	warn := &module.Module{Name: "warn", Run: func(_ context.Context, call *module.Call) (*value.Dict, error) {
+		call.Task.Warn("careful")
+		return value.DictOf("warnings", value.Strings([]string{"careful", "slowly"})), nil
+	}}
+	plan, _ := rolePlan(t, Plugins{Modules: []*module.Module{warn}}, "tasks/main.yml", "- {warn: {}, loop: [1, 2]}\n")
+	var warnings []string
+	plan.Run(t.Context(), Options{Observe: func(event *Event) {
+		if event.Kind == Warning {
+			warnings = append(warnings, event.Msg)
+		}
+	}})
+	if !slices.Equal(warnings, []string{"careful", "slowly"}) {
+		t.Errorf("got %q", warnings)
+	}
+}

@@ -10,6 +10,9 @@ import (
 	"github.com/reeve/reeve/internal/ansible/module"
 )
 
+// imageHome is where an operator's image has the project. A path below it is also looked for below the root.
+const imageHome = "/opt/ansible/"
+
 // place is where a task stands, which decides what a relative file name means.
 type place struct {
 	role *roleUse
@@ -109,6 +112,9 @@ func (e *Engine) find(s search, recheck bool) (string, error) {
 		return known.path, known.err
 	}
 	candidates := s.candidates()
+	if inImage, ok := strings.CutPrefix(s.name, imageHome); ok {
+		candidates = append(candidates, filepath.Join(e.settings.Root, inImage))
+	}
 	answer, stable := found{}, true
 	for _, path := range candidates {
 		stable = stable && e.project.holds(path)
