@@ -3,13 +3,14 @@ package preview
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
 	"github.com/reeve/reeve/internal/kube"
@@ -66,7 +67,12 @@ func (p *Planner) File(ctx context.Context, resource manifest.Object) (*Planned,
 		return nil, resource.Errorf("kind", "%v", err)
 	}
 	ref := kind.Ref(cmp.Or(resource.Namespace(), p.Namespace), resource.Name())
-	body, err := json.Marshal(resource.Content)
+	// As kubectl does, keep the annotations' key in the file, or the patch would remove them all.
+	applied := unstructured.Unstructured{Object: runtime.DeepCopyJSON(resource.Content)}
+	if applied.SetNamespace(ref.Namespace); applied.GetAnnotations() == nil {
+		applied.SetAnnotations(map[string]string{})
+	}
+	body, err := applied.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
