@@ -87,6 +87,7 @@ func (o *Operator) Start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer func() { err = errors.Join(err, o.child.Close()) }()
+	defer func() { o.Program().Engine.Close() }()
 
 	o.cluster, err = kube.NewCluster(ctx, o.options.Config, kube.Options{Watch: true, Namespaces: o.options.Namespaces, Log: o.options.Log})
 	if err != nil {
@@ -200,6 +201,7 @@ func (o *Operator) Reload() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.program.Store(program)
+	last.Engine.Close()
 	if program.File.Text != last.File.Text && o.restart != nil {
 		o.restart()
 		return nil

@@ -6,14 +6,17 @@ import (
 	"github.com/reeve/reeve/internal/ansible/kustomize"
 	"github.com/reeve/reeve/internal/ansible/module/k8s"
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/python"
 )
 
-// New returns an engine with every native plugin, and then more.
+// New returns an engine with every native plugin, and then more. Other plugins
+// run in Python, whose workers end with [play.Engine.Close] or with the process.
 func New(settings play.Settings, more ...play.Plugins) *play.Engine {
 	native := []play.Plugins{
 		core.Plugins(),
 		kustomize.Plugins(),
 		{Modules: k8s.Modules(), Lookups: k8s.Lookups()},
+		{Fallback: python.New(settings)},
 	}
 	return play.NewEngine(settings, append(native, more...)...)
 }

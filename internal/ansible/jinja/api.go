@@ -139,6 +139,9 @@ func (c *Call) Item(object, key value.Value) (value.Value, error) { return c.run
 // Variables returns the values of the host's variables that the rendering has read so far.
 func (c *Call) Variables() []value.Value { return c.run.variables }
 
+// Derived marks v as the result would be marked without [Func.KeepsText].
+func (c *Call) Derived(v value.Value) value.Value { return c.taint(v) }
+
 // Filter applies another filter, found by name.
 func (c *Call) Filter(name string, input value.Value, args []value.Value, keywords *value.Dict) (value.Value, error) {
 	fn, err := c.run.find(KindFilter, name)

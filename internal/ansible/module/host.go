@@ -9,6 +9,10 @@ import (
 // ErrEndRun, returned by a module, ends the whole run at once and without failure.
 var ErrEndRun = errors.New("the run was ended")
 
+// ErrUnavailable marks the error of a plugin that this machine cannot run at all.
+// As with an unknown module, a task cannot ignore or rescue it.
+var ErrUnavailable = errors.New("the plugin is not available")
+
 // Host is what the program around a run offers its modules and lookups.
 // Every field is optional.
 type Host struct {

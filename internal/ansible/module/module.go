@@ -55,6 +55,8 @@ type Call struct {
 type Task interface {
 	// Var returns a variable, fully templated, or a *value.Undefined.
 	Var(name string) (value.Value, error)
+	// VarNames returns the names of all variables.
+	VarNames() []string
 	// FindFile resolves a name by Ansible's search path; dir is "files", "templates" or "vars".
 	FindFile(dir, name string) (string, error)
 	// RenderFile finds a template and renders it to a str, with vars over the task's variables.

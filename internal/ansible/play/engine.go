@@ -31,6 +31,8 @@ type Fallback interface {
 	Lookup(name string, where Where) (*module.Lookup, error)
 	// Func finds a filter or a test.
 	Func(kind jinja.Kind, name string, where Where) (*jinja.Func, error)
+	// Close is as for an [Engine].
+	Close()
 }
 
 // Where says where a task's plugins may be.
@@ -95,6 +97,13 @@ func NewEngine(settings Settings, plugins ...Plugins) *Engine {
 	}
 	e.templates = templar.New(templar.Options{Libraries: libraries, Native: settings.Native, Extensions: settings.Extensions})
 	return e
+}
+
+// Close ends the processes that the engine keeps. Runs that are under way can still finish.
+func (e *Engine) Close() {
+	if e.fallback != nil {
+		e.fallback.Close()
+	}
 }
 
 // Settings returns those that the engine was made with.

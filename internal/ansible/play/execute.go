@@ -344,6 +344,11 @@ func (r *run) interpret(returned *value.Dict, err error, unread bool) outcome {
 	if fault, ok := errors.AsType[brokenError](err); ok {
 		return broken(fault.error)
 	}
+	if errors.Is(err, module.ErrUnavailable) {
+		done := broken(err)
+		done.next = halt
+		return done
+	}
 	done := outcome{result: value.NewDict(returned.Len() + 3)}
 	if errors.Is(err, module.ErrEndRun) {
 		done.next, err = halt, nil

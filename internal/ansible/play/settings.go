@@ -17,7 +17,7 @@ type Settings struct {
 	// RolesPath and CollectionsPath are searched in order.
 	RolesPath, CollectionsPath []string
 	// PluginPaths holds the configured directories of Python plugins by kind:
-	// "library", "filter_plugins", "test_plugins" and "lookup_plugins".
+	// "library", "module_utils", and "filter_plugins" and its kin.
 	PluginPaths map[string][]string
 	// HashMerge is hash_behaviour=merge.
 	HashMerge bool
@@ -52,6 +52,8 @@ func LoadSettings(root string) (Settings, error) {
 			"ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_COLLECTIONS_PATHS", "collections_path", "collections_paths"),
 		PluginPaths: map[string][]string{
 			"library":        c.paths("~/.ansible/plugins/modules:/usr/share/ansible/plugins/modules", "ANSIBLE_LIBRARY", "library"),
+			"module_utils":   c.paths("~/.ansible/plugins/module_utils:/usr/share/ansible/plugins/module_utils", "ANSIBLE_MODULE_UTILS", "module_utils"),
+			"action_plugins": c.paths("~/.ansible/plugins/action:/usr/share/ansible/plugins/action", "ANSIBLE_ACTION_PLUGINS", "action_plugins"),
 			"filter_plugins": c.paths("~/.ansible/plugins/filter:/usr/share/ansible/plugins/filter", "ANSIBLE_FILTER_PLUGINS", "filter_plugins"),
 			"test_plugins":   c.paths("~/.ansible/plugins/test:/usr/share/ansible/plugins/test", "ANSIBLE_TEST_PLUGINS", "test_plugins"),
 			"lookup_plugins": c.paths("~/.ansible/plugins/lookup:/usr/share/ansible/plugins/lookup", "ANSIBLE_LOOKUP_PLUGINS", "lookup_plugins"),

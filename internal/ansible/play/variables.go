@@ -159,6 +159,9 @@ func (r *run) variableNames() []string {
 // Var implements module.Task.
 func (r *run) Var(name string) (value.Value, error) { return r.templar.Var(name) }
 
+// VarNames implements module.Task.
+func (r *run) VarNames() []string { return r.variableNames() }
+
 var pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else
 	except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
 

@@ -18,7 +18,7 @@ var coreNames = map[Kind][]string{
 		intersect items2dict log mandatory md5 normpath password_hash path_join permutations pow product quote random
 		realpath regex_escape regex_findall regex_replace regex_search rekey_on_member relpath root sha1 shuffle split
 		splitext strftime subelements symmetric_difference ternary to_datetime to_json to_nice_json to_nice_yaml to_uuid
-		to_yaml type_debug union unique unvault urldecode vault win_basename win_dirname win_splitdrive zip zip_longest`),
+		to_yaml type_debug union unique unvault urldecode urlsplit vault win_basename win_dirname win_splitdrive zip zip_longest`),
 	Test: strings.Fields(`abs all any change changed contains directory exists failed failure falsy file finished is_abs is_dir is_file
 		is_link is_mount is_same_file isnan issubset issuperset link link_exists match mount nan reachable regex same_file
 		search skip skipped started subset succeeded success successful superset truthy unreachable uri url urn
