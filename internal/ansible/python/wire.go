@@ -3,7 +3,6 @@ package python
 import (
 	"encoding/base64"
 	"fmt"
-	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -187,9 +186,6 @@ func (c *crossing) decodeTagged(tag string, parts []value.Value) (_ value.Value,
 	case tagInt:
 		return decodeInt(text)
 	case tagFloat:
-		if text == "nan" {
-			return math.NaN(), nil
-		}
 		return strconv.ParseFloat(text, 64)
 	case tagRaw:
 		data, err := base64.StdEncoding.DecodeString(text)

@@ -31,8 +31,11 @@ def find(request: Request) -> Any:
 
 
 def run_action(request: Request, action_class: Any) -> dict[str, Any]:
-    def execute_module(module_name: str | None = None, module_args: dict[str, Any] | None = None, *_: Any, **__: Any) -> Any:
-        return modules.run(request, module_name or request.name, task.args if module_args is None else module_args)
+    def execute_module(module_name: str | None = None, module_args: dict[str, Any] | None = None, *_: Any, **options: Any) -> Any:
+        args = dict(task.args if module_args is None else module_args)
+        if options.get("ignore_unknown_opts"):
+            args["_ansible_ignore_unknown_opts"] = True
+        return modules.run(request, module_name or request.name, args)
 
     def search_path() -> list[str]:
         return list(request.variables["ansible_search_path"])

@@ -81,7 +81,7 @@ class Request:
         """Give the process the call's environment and working directory for a while."""
         environment, directory = dict(os.environ), os.getcwd()
         try:
-            os.environ.update(entry.split("=", 1) for entry in self.environment if entry.find("=") > 0)
+            os.environ.update(entry.partition("=")[::2] for entry in self.environment if entry.find("=") > 0)
             with contextlib.suppress(OSError):
                 if self.kind == "module":
                     os.chdir(self.variables["playbook_dir"])
