@@ -2,14 +2,22 @@ package operator_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/reeve/reeve/internal/testenv"
 )
@@ -273,4 +281,40 @@ func TestAnsibleArgs(t *testing.T) {
 	r.widget("a", "text: from spec")
 	r.ready("a")
 	r.await("ConfigMap", "a", "from the flag", "data", "text")
+}
+
+func TestMetricsCanRequireRBAC(t *testing.T) {
+	r := newRig(t, "", configMap)
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	r.must(err)
+	// This is where controller-runtime looks, below the temporary directory.
+	certs := filepath.Join(r.dir, "k8s-metrics-server", "serving-certs")
+	r.must(errors.Join(os.MkdirAll(certs, 0o750), os.WriteFile(certs+"/tls.crt", certificate, 0o600), os.WriteFile(certs+"/tls.key", key, 0o600)))
+	address := r.freeAddress()
+	r.env = []string{"TMPDIR=" + r.dir}
+	r.start("--metrics-bind-address", address, "--metrics-secure", "--metrics-require-rbac")
+
+	r.create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: scraper}}")
+	issued, err := corev1client.NewForConfigOrDie(r.cluster.Config).ServiceAccounts(r.ns).
+		CreateToken(t.Context(), "scraper", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	r.must(err)
+	answers := func(token string, want int) {
+		t.Helper()
+		client, err := rest.HTTPClientFor(&rest.Config{BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}})
+		r.must(err)
+		r.eventually(func() error {
+			response, err := client.Get("https://" + address + "/metrics")
+			if err == nil && response.Body.Close() == nil && response.StatusCode != want {
+				err = fmt.Errorf("the answer is %s, want %d", response.Status, want)
+			}
+			return err
+		})
+	}
+	answers("", http.StatusUnauthorized)
+	answers("made-up", http.StatusUnauthorized)
+	answers(issued.Status.Token, http.StatusForbidden)
+	r.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS}, rules: [{nonResourceURLs: [/metrics], verbs: [get]}]}")
+	r.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: NS},
+		roleRef: {kind: ClusterRole, name: NS}, subjects: [{kind: ServiceAccount, name: scraper, namespace: NS}]}`)
+	answers(issued.Status.Token, http.StatusOK)
 }

@@ -16,7 +16,6 @@ import (
 	"go.uber.org/zap/zapcore"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/reeve/reeve/internal/cli/console"
@@ -123,7 +122,7 @@ func (f *flags) servers(m *manager.Options) error {
 		if !m.Metrics.SecureServing {
 			return errors.New("--metrics-require-rbac needs --metrics-secure")
 		}
-		m.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+		m.Metrics.FilterProvider = requireRBAC
 	}
 	if !f.http2 {
 		m.Metrics.TLSOpts = append(m.Metrics.TLSOpts, func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} })
