@@ -88,6 +88,7 @@ func (f *playFlags) request(cmd *cobra.Command) (request playbook.Request, err e
 	}}
 	switch f.output {
 	case "text":
+		request.Options.FullResults = f.Verbosity > 0
 		request.Reporter = &playbook.Text{Out: out, Errors: cmd.ErrOrStderr(), Style: console.StyleFor(out), Verbose: f.Verbosity > 0}
 	case "json":
 		request.Reporter = &playbook.JSON{Out: out}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"hash/maphash"
@@ -13,7 +14,9 @@ import (
 
 // Object is an object as the server sent it. It is immutable.
 type Object struct {
-	JSON            []byte
+	JSON []byte
+	// Spec is the part of JSON that is the value of spec, or nil.
+	Spec            []byte
 	Namespace, Name string
 	UID             types.UID
 	ResourceVersion string
@@ -69,6 +72,9 @@ func parseObject(data []byte) (*Object, *Metadata, error) {
 		JSON:      append(make([]byte, 0, len(data)), data...),
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion, Generation: meta.Generation,
 		meta: meta.digest(), marks: marksOf(meta),
+	}
+	if spec := fields["spec"]; spec != nil {
+		object.Spec = object.JSON[bytes.Index(object.JSON, spec):][:len(spec)]
 	}
 	object.content = object.meta
 	for name, raw := range fields {

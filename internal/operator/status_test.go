@@ -158,6 +158,7 @@ func TestSecretsStayOutOfLogsEventsAndStatus(t *testing.T) {
   loop:
     - {apiVersion: v1, kind: Secret, metadata: {name: made, namespace: NS}, stringData: {a: "{{ made }}"}}
     - {apiVersion: v1, kind: Secret, metadata: {name: made, namespace: NS}, stringData: {a: ["{{ made }}"], b: "{{ read }}"}}
+    - {apiVersion: v1, kind: Secret, metadata: {name: nowhere}, stringData: {a: "{{ 'tnesreven' | reverse }}"}}
   no_log: "{{ hide }}"
 `)
 	password := `hunter2"with'quotes`
@@ -170,7 +171,7 @@ func TestSecretsStayOutOfLogsEventsAndStatus(t *testing.T) {
 	r.awaitEvent("Warning", "Failed", "Store")
 	r.awaitLog("********")
 	shown := r.op.log() + fmt.Sprint(r.list("Widget"), r.list("Event"))
-	for _, secret := range []string{"hunter2", "anothersecret", base64.StdEncoding.EncodeToString([]byte(password))[:12], "YW5vdGhlcnNlY3J"} {
+	for _, secret := range []string{"hunter2", "anothersecret", "neversent", base64.StdEncoding.EncodeToString([]byte(password))[:12], "YW5vdGhlcnNlY3J"} {
 		if i := strings.Index(shown, secret); i >= 0 {
 			t.Errorf("%s was shown: %s", secret, shown[max(0, i-200):i+len(secret)])
 		}

@@ -23,6 +23,8 @@ type Options struct {
 	// Tags and SkipTags select tasks.
 	Tags, SkipTags []string
 	Verbosity      int
+	// FullResults is for an observer that prints results. Without it modules leave out what no task reads.
+	FullResults bool
 	// GatherFacts decides for plays that do not say. Nil leaves it to [Settings.Gathering].
 	GatherFacts *bool
 	// InventoryFile and PlaybookDir replace the values of inventory_file and
@@ -37,6 +39,9 @@ type Options struct {
 	// Observe, if set, is called on the run's goroutine for each [Event]. It must not keep the pointer.
 	Observe func(*Event)
 }
+
+// Lazy is a variable of [Options] that is costly to make and seldom read. It is called at each read.
+type Lazy func() value.Value
 
 // Status is how a task or a loop item ended.
 type Status string

@@ -16,7 +16,7 @@ import (
 func (r *run) prepare(m *module.Module) (call module.Call, err error) {
 	t, f := r.task, r.frame
 	call.Task = r
-	call.Unread = t.Register == "" && t.until == nil && t.changedWhen == nil && t.failedWhen == nil && r.options.Verbosity == 0
+	call.Unread = t.Register == "" && t.until == nil && t.changedWhen == nil && t.failedWhen == nil && !r.options.FullResults
 	if err = r.checkLocal(); err != nil {
 		return call, err
 	}

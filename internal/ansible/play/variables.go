@@ -88,6 +88,9 @@ func (r *run) stored(name string) (found value.Value, ok bool) {
 		if !has {
 			continue
 		}
+		if lazy, isLazy := v.(Lazy); isLazy {
+			v = lazy()
+		}
 		if !r.engine.settings.HashMerge {
 			return v, true
 		}

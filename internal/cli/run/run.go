@@ -4,6 +4,7 @@ package run
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
@@ -36,6 +37,9 @@ func (f *flags) run(cmd *cobra.Command) error {
 	klog.SetLogger(log)
 	// Without a container's limit there is nothing to follow, which is no fault.
 	_, _ = memlimit.Set()
+	// A small operator's heap is a few megabytes, and would be collected every
+	// few dozen runs. These pages are never touched, so they cost only the garbage that they allow.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
 
 	for name, path := range map[string]string{"ANSIBLE_ROLES_PATH": f.rolesPath, "ANSIBLE_COLLECTIONS_PATH": f.collectionsPath} {
 		if path != "" {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 	"github.com/reeve/reeve/internal/kube"
@@ -13,22 +15,15 @@ import (
 
 // variables returns the extra vars of a run, and the resource's name and namespace.
 func (w *Watch) variables(object *kube.Object, finalize bool) (vars, meta *value.Dict, err error) {
-	decoded, err := pyjson.Decode(object.JSON)
-	resource, ok := decoded.(*value.Dict)
-	if !ok {
-		return nil, nil, fmt.Errorf("decode the resource: %w", err)
-	}
-	for _, entry := range resource.Entries() {
-		switch name := value.Str(entry.Key); {
-		case name != "spec":
-			resource.Set(entry.Key, asData(entry.Value, name, name != "metadata" && name != "status"))
-		case w.MarkUnsafe:
-			resource.Set(entry.Key, asData(entry.Value, name, true))
+	spec := value.NewDict(0)
+	if object.Spec != nil {
+		decoded, err := pyjson.Decode(object.Spec)
+		if err != nil {
+			return nil, nil, fmt.Errorf("decode spec: %w", err)
 		}
-	}
-	spec, ok := resource.Dig("spec").(*value.Dict)
-	if !ok {
-		spec = value.NewDict(0)
+		if fields, ok := w.part("spec", decoded).(*value.Dict); ok {
+			spec = fields
+		}
 	}
 	parameters := spec
 	if w.SnakeCaseParameters {
@@ -40,7 +35,7 @@ func (w *Watch) variables(object *kube.Object, finalize bool) (vars, meta *value
 	}
 	meta = value.DictOf("name", value.FromField(object.Name, "metadata.name"), "namespace", value.FromField(object.Namespace, "metadata.namespace"))
 	vars.Set("ansible_operator_meta", meta)
-	vars.Set(w.objectVar, resource)
+	vars.Set(w.objectVar, play.Lazy(sync.OnceValue(func() value.Value { return w.whole(object) })))
 	vars.Set(w.objectVar+"_spec", spec)
 	for key, item := range w.Vars.All() {
 		vars.Set(key, item)
@@ -51,6 +46,27 @@ func (w *Watch) variables(object *kube.Object, finalize bool) (vars, meta *value
 		}
 	}
 	return vars, meta, nil
+}
+
+// whole returns the resource, of which metadata and status are by far the most.
+func (w *Watch) whole(object *kube.Object) value.Value {
+	decoded, err := pyjson.Decode(object.JSON)
+	resource, ok := decoded.(*value.Dict)
+	if !ok {
+		return &value.Undefined{Message: fmt.Sprint("the resource cannot be decoded: ", err)}
+	}
+	for _, entry := range resource.Entries() {
+		resource.Set(entry.Key, w.part(value.Str(entry.Key), entry.Value))
+	}
+	return resource
+}
+
+// part marks a top-level field as data, unless it is a spec that the watch evaluates.
+func (w *Watch) part(name string, field value.Value) value.Value {
+	if name == "spec" && !w.MarkUnsafe {
+		return field
+	}
+	return asData(field, name, name != "metadata" && name != "status")
 }
 
 // asData marks every str in v, keys too, as the resource's text, so that none is

@@ -49,6 +49,9 @@ func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, definition := range definitions {
+		hideSecret(ctx, definition)
+	}
 	results, changed := make([]value.Value, len(definitions)), false
 	for i, definition := range definitions {
 		result, err := t.manageOne(ctx, definition)
@@ -64,6 +67,19 @@ func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 		results[i], changed = result, changed || result.Dig("changed") == true
 	}
 	return value.DictOf("changed", changed, "result", value.DictOf("results", value.NewList(results...))), nil
+}
+
+// hideSecret masks a Secret's data from here on, since the task may fail before the session has seen it.
+func hideSecret(ctx context.Context, definition *value.Dict) {
+	if text(definition.Dig("kind")) != "Secret" {
+		return
+	}
+	for _, field := range []string{"data", "stringData"} {
+		data, _ := definition.Dig(field).(*value.Dict)
+		for _, item := range data.All() {
+			module.Secret(ctx, text(item))
+		}
+	}
 }
 
 func (t *task) manageOne(ctx context.Context, definition *value.Dict) (*value.Dict, error) {
