@@ -5,6 +5,7 @@ import (
 	"github.com/reeve/reeve/internal/ansible/engine/core"
 	"github.com/reeve/reeve/internal/ansible/kustomize"
 	"github.com/reeve/reeve/internal/ansible/module/k8s"
+	"github.com/reeve/reeve/internal/ansible/module/rabbitmq"
 	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/python"
 )
@@ -16,6 +17,7 @@ func New(settings play.Settings, more ...play.Plugins) *play.Engine {
 		core.Plugins(),
 		kustomize.Plugins(),
 		{Modules: k8s.Modules(), Lookups: k8s.Lookups()},
+		{Modules: rabbitmq.Modules()},
 		{Fallback: python.New(settings)},
 	}
 	return play.NewEngine(settings, append(native, more...)...)
