@@ -1,6 +1,10 @@
 package jinja
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -8,6 +12,21 @@ import (
 type callable interface {
 	value.Object
 	call(r *run, at site, args []value.Value, keywords []value.Entry) value.Value
+}
+
+// apply calls a value from inside a [Func], whose own caller gives an error its place.
+func (r *run) apply(callee value.Value, args ...value.Value) (_ value.Value, err error) {
+	target, ok := callee.(callable)
+	if !ok {
+		return nil, cmp.Or(strictlyUndefined(callee), fmt.Errorf("'%s' object is not callable", value.TypeName(callee)))
+	}
+	defer func() {
+		if located, ok := errors.AsType[*value.SourceError](err); ok && !inFile(err) {
+			err = located.Err
+		}
+	}()
+	defer catch(&err)
+	return target.call(r, site{source: &Source{}}, args, nil), nil
 }
 
 // method is a function with its receiver.

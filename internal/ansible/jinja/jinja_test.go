@@ -86,6 +86,29 @@ func TestExtensionsAndPlugins(t *testing.T) {
 	}
 }
 
+func TestSortKeysAndSetUpdates(t *testing.T) {
+	const set = "{% set s = {1: 0, 2: 0, 3: 0}.keys() - [] %}"
+	for text, want := range map[string]string{
+		"{% do l.sort(key=none) %}{{ l }}": "[1, 3]",
+		"{% set w = ['a', 'b', 'c'] %}{% do w.sort(key={'a': 2, 'b': 1, 'c': 2}.get, reverse=true) %}{{ w }}":    "['a', 'c', 'b']",
+		"{% macro last(s) %}{{ s[-1] }}{% endmacro %}{% set w = ['az', 'by'] %}{% do w.sort(key=last) %}{{ w }}": "['by', 'az']",
+		set + "{% do s.difference_update([1], [3]) %}{{ s }}":                                                    "{2}",
+		set + "{% do s.intersection_update([1, 2], [2, 3]) %}{{ s }}":                                            "{2}",
+		set + "{% do s.symmetric_difference_update([3, 4]) %}{{ s }}":                                            "{1, 2, 4}",
+		"{{ l.sort(key='size') }}":   "t.j2:1:4: sort: 'str' object is not callable",
+		"{{ l.sort(key=[].index) }}": "t.j2:1:4: sort: index: ",
+		"{{ l.sort(key=l.append) }}": "t.j2:1:4: sort: list modified during sort",
+	} {
+		got, err := render(t.Context(), text)
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasPrefix(value.Str(got), want) {
+			t.Errorf("%s\ngot %q; want %q", text, got, want)
+		}
+	}
+}
+
 func TestErrorsSayWhereAndWhy(t *testing.T) {
 	for _, test := range []struct{ text, want, line string }{
 		{"a\r\né {{ d.size }}\r\n", "t.j2:2:6: 'dict object' has no attribute 'size'", "é {{ d.size }}"},

@@ -11,7 +11,7 @@ import (
 func isMutator(name string) bool {
 	switch name {
 	case "append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update", "setdefault", "popitem",
-		"add", "discard", "__setitem__", "__delitem__":
+		"add", "discard", "difference_update", "intersection_update", "symmetric_difference_update", "__setitem__", "__delitem__":
 		return true
 	}
 	return false
@@ -167,10 +167,26 @@ func listMutators() []*Func {
 		}),
 		mutator("clear", "", func(_ *Call, list *value.List) (value.Value, error) { list.Items = nil; return nil, nil }),
 		mutator("reverse", "", func(_ *Call, list *value.List) (value.Value, error) { slices.Reverse(list.Items); return nil, nil }),
-		mutator("sort", "*, reverse=False", func(c *Call, list *value.List) (value.Value, error) {
-			return nil, value.Sort(list.Items, nil, c.Bool("reverse"))
-		}),
+		mutator("sort", "*, key=None, reverse=False", sortList),
 	}
+}
+
+// sortList takes as its key what a template can call: a macro, a function, or a method such as a dict's get.
+func sortList(c *Call, list *value.List) (_ value.Value, err error) {
+	if c.Arg("key") == nil {
+		return nil, value.Sort(list.Items, nil, c.Bool("reverse"))
+	}
+	items := slices.Clone(list.Items)
+	keys := make([]value.Value, len(items))
+	for i, item := range items {
+		if keys[i], err = c.run.apply(c.Arg("key"), item); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.EqualFunc(items, list.Items, value.Equal) {
+		return nil, errors.New("list modified during sort")
+	}
+	return nil, value.Sort(list.Items, keys, c.Bool("reverse"))
 }
 
 func dictReaders() []*Func {
@@ -303,6 +319,14 @@ func setFuncs() []*Func {
 			return result, nil
 		})
 	}
+	update := func(name string, with func(a, b *value.Set) *value.Set) *Func {
+		return mutator(name, "*others", func(c *Call, set *value.Set) (value.Value, error) {
+			for _, other := range c.Rest {
+				*set = *with(set, c.set(other))
+			}
+			return nil, nil
+		})
+	}
 	relate := func(name string, holds func(a, b *value.Set) bool) *Func {
 		return define(name, "other", func(c *Call) (value.Value, error) { return holds(c.set(c.Input), c.set(c.Arg("other"))), nil })
 	}
@@ -319,10 +343,10 @@ func setFuncs() []*Func {
 		relate("issuperset", func(a, b *value.Set) bool { return b.SubsetOf(a) }),
 		relate("isdisjoint", func(a, b *value.Set) bool { return a.Intersection(b).Len() == 0 }),
 		mutator("add", "item", func(c *Call, set *value.Set) (value.Value, error) { return nil, set.Add(c.Arg("item")) }).constantTime(),
-		mutator("update", "*others", func(c *Call, set *value.Set) (value.Value, error) {
-			for _, other := range c.Rest {
-				*set = *set.Union(c.set(other))
-			}
+		update("update", (*value.Set).Union), update("intersection_update", (*value.Set).Intersection),
+		update("difference_update", (*value.Set).Difference),
+		mutator("symmetric_difference_update", "other", func(c *Call, set *value.Set) (value.Value, error) {
+			*set = *set.SymmetricDifference(c.set(c.Arg("other")))
 			return nil, nil
 		}),
 		mutator("discard", "item", func(c *Call, set *value.Set) (value.Value, error) { discard(set, c.Arg("item")); return nil, nil }),
