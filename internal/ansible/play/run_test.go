@@ -102,6 +102,31 @@ func TestPanicFailsOneTask(t *testing.T) {
 	wantFact(t, plan.Run(t.Context(), Options{}), "a", "True")
 }
 
+func TestPanicLeavesOtherRunsAlone(t *testing.T) {
+	entered, crashed := make(chan struct{}), make(chan struct{})
+	plugins := moduleOf("x.y.crash", false, func() error { panic("bug") })
+	plugins.Modules = append(plugins.Modules, moduleOf("x.y.wait", false, func() error {
+		entered <- struct{}{}
+		<-crashed
+		return nil
+	}).Modules...)
+	plan, _ := rolePlan(t, plugins, "tasks/main.yml",
+		"- {wait: {}, when: who == 'slow'}\n- {name: Crash, crash: {}, when: who == 'faulty'}\n- set_fact: {a: \"{{ who }}\"}\n")
+	run := func(who string) *Result { return plan.Run(t.Context(), Options{ExtraVars: value.DictOf("who", who)}) }
+	slow := make(chan *Result)
+	go func() { slow <- run("slow") }()
+	<-entered
+
+	faulty := run("faulty")
+	close(crashed)
+	if len(faulty.Failures) != 1 || faulty.Facts.Dig("a") != nil ||
+		!strings.Contains(faulty.Failures[0].Error(), `main.yml:2:3: task "Crash": internal error, please report it: bug`) {
+		t.Errorf("the run that panicked has the failures %v", faulty.Failures)
+	}
+	wantFact(t, <-slow, "a", "slow")
+	wantFact(t, run("later"), "a", "later")
+}
+
 func TestDryRunHoldsBackWhatActsOutside(t *testing.T) {
 	plan, _ := rolePlan(t, moduleOf("x.y.act", true, func() error { return errors.New("it ran") }),
 		"tasks/main.yml", "- {act: {}, register: r, until: r.rc == 0}\n- set_fact: {a: \"{{ r.skipped }}\"}\n")
