@@ -86,11 +86,11 @@ func (t *Templar) RenderFile(f *File, options FileOptions) (value.Value, error) 
 	mode := toText
 	if options.Lookup {
 		if v, ok := t.scalarVariable(s); ok {
-			return v, nil
+			return t.lookedUp(v, options), nil
 		}
 		if t.engine.native && options.Native {
 			mode = toNative
-		} else if options.Convert && !t.engine.native {
+		} else if options.Convert {
 			mode = toData
 		}
 	}
@@ -100,8 +100,14 @@ func (t *Templar) RenderFile(f *File, options FileOptions) (value.Value, error) 
 			return nil, err
 		}
 	}
+	return t.lookedUp(result, options), nil
+}
+
+// lookedUp applies the template lookup's last step under jinja2_native: unless the
+// lookup asks for it too, even a result that has become data is printed, and stays text.
+func (t *Templar) lookedUp(result value.Value, options FileOptions) value.Value {
 	if options.Lookup && t.engine.native && !options.Native {
-		return jinja.Verbatim(result), nil
+		return jinja.Verbatim(value.StrValue(result))
 	}
-	return result, nil
+	return result
 }

@@ -170,7 +170,7 @@ func (t *Templar) render(s *script, mode conversion, include func(string) (*File
 	defer func() { t.depth-- }()
 	convert := mode.converter()
 	output, err := s.template.Render(jinja.Render{
-		Context: t.Context, Host: r, State: t.host, Native: mode == toNative, Capture: convert, Budget: &t.budget,
+		Context: t.Context, Host: r, State: t.host, Native: t.engine.native, Capture: convert, Budget: &t.budget,
 	})
 	if err != nil || s.condition {
 		return output.Value, 0, err

@@ -31,9 +31,32 @@ func TestNative(t *testing.T) {
 		"{{ n + 1 }}": "4", "{{ s }}": "42", "{{ n | string }}": "'3'", "{{ n }}.5": "3.5", "{{ none }}": "None",
 		"a{{ none }}": "'aNone'", "'{{ n }}'": `"'3'"`, "[{{ n }}, true]": "'[3, true]'", "{{ range(2) }}": "[0, 1]",
 		"{% if false %}{% endif %}": "None", "{{ n }}, 4": "(3, 4)", " {{ n }}": "' 3'",
+		"\n# size\n{{ n }}": "3", "\n {{ n }}": `'\n 3'`,
 	} {
 		if got, err := native.Template(text); err != nil || value.Repr(got) != want {
 			t.Errorf("%s: got %s, %v; want %s", text, value.Repr(got), err, want)
+		}
+	}
+}
+
+func TestNativeTemplateFiles(t *testing.T) {
+	engine := templar.New(templar.Options{Native: true})
+	lookup := templar.FileOptions{Lookup: true, Convert: true}
+	for _, test := range []struct {
+		text    string
+		options templar.FileOptions
+		want    string
+	}{
+		{"{{ n }}\n", lookup, "'3'"},
+		{"{{ n }}\n", templar.FileOptions{Lookup: true, Native: true}, "3"},
+		{"{\"a\": {{ n }}}\n", lookup, `"{'a': 3}"`},
+		{"{\"a\": {{ n }}}\n", templar.FileOptions{Lookup: true}, `'{"a": 3}\n'`},
+		{"a{{ none }}", lookup, "'aNone'"},
+		{"a{{ none }}", templar.FileOptions{}, "'aNone'"},
+	} {
+		got, err := with(t, engine, "n", int64(3)).RenderFile(engine.NewFile("t.j2", test.text), test.options)
+		if err != nil || value.Repr(got) != test.want {
+			t.Errorf("%q with %+v: got %s, %v; want %s", test.text, test.options, value.Repr(got), err, test.want)
 		}
 	}
 }

@@ -15,7 +15,8 @@ const maxLiteralDepth = 200
 func Literal(source Value, json bool) (Value, bool) {
 	p := literalParser{source: Str(source), json: json}
 	p.text, _ = source.(*Text)
-	if strings.HasPrefix(p.source, " ") || strings.HasPrefix(p.source, "\t") || strings.Contains(p.source, "\x00") {
+	p.skipBlankLines()
+	if rest := p.source[p.at:]; strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t") || strings.Contains(p.source, "\x00") {
 		return nil, false
 	}
 	v := p.value()
@@ -41,6 +42,16 @@ type literalParser struct {
 func (p *literalParser) fail() Value {
 	p.failed, p.at = true, len(p.source)
 	return nil
+}
+
+// skipBlankLines passes the lines that hold at most a comment.
+func (p *literalParser) skipBlankLines() {
+	for line := range strings.Lines(p.source[p.at:]) {
+		if text := strings.TrimLeft(line, " \t\f\r\n"); text != "" && text[0] != '#' {
+			return
+		}
+		p.at += len(line)
+	}
 }
 
 // skipSpace passes blanks and comments, and line ends inside brackets.
