@@ -14,6 +14,7 @@ import (
 type Template struct {
 	env    *Environment
 	source *Source
+	parse  func(*lexer, *parser) []node
 	root   function
 	// free is how many names it may have to ask its context for.
 	free   int
@@ -58,7 +59,7 @@ func (e *Environment) compile(source Source, parse func(*lexer, *parser) []node)
 		return nil, &value.SourceError{Position: source.Start, Err: &value.LimitError{What: "the size of the template in bytes", Limit: MaxSource}}
 	}
 	defer catch(&err)
-	t := &Template{env: e, source: normalize(source)}
+	t := &Template{env: e, source: normalize(source), parse: parse}
 	body := parse(newLexer(t.source), &parser{source: t.source})
 	c := &compiler{template: t, free: map[string]int{}}
 	c.function(&t.root, nil, body, nil)

@@ -160,8 +160,13 @@ func (e *Engine) roleTasks(r *Role, dir, name string) (*taskFile, error) {
 	return &taskFile{}, nil
 }
 
+// lackError says that a role has no such entry point. No rescue catches it, as one does a [missingError].
+type lackError string
+
+func (e lackError) Error() string { return string(e) }
+
 func (r *Role) lacks(dir, name string) error {
-	return fmt.Errorf("could not find specified file in role %s: %s/%s", r.Name, dir, name)
+	return lackError(fmt.Sprintf("could not find specified file in role %s: %s/%s", r.Name, dir, name))
 }
 
 // file returns the path of a YAML file named with or without its extension, or "".

@@ -3,6 +3,7 @@ package play
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/module"
@@ -14,32 +15,22 @@ import (
 type Visitor struct {
 	// Task is called for every task, block and handler, once for each role that reaches it.
 	Task func(*Visit)
-	// Vars is called for each variable that a play or role defines.
-	Vars func(name string, v *templar.Program)
-	// Fault is called for what does not load.
-	Fault func(error)
+	// Vars is called for each variable that a play or role defines, with a visit that has an empty task.
+	Vars func(in *Visit, name string, v *templar.Program)
+	// Fault is called for what does not load. unsure is as in a [Visit].
+	Fault func(err error, unsure bool)
+	// Unseen is called if the name of a play's role or import is not known without running.
+	Unseen func(error)
+	// Guess returns what a computed include or import may bring in.
+	Guess func(*Visit) []Guess
 }
 
-// Visit is a task in its setting. It is valid only during the call that it is passed to.
-type Visit struct {
-	Task *Task
-	// Role is nil for a task of the playbook itself.
-	Role *Role
-	// Computed says that the task includes or imports something whose name is
-	// not known without running, and which the walk therefore leaves out.
-	Computed bool
-
-	r *run
+// Guess is the arguments that a computed include may have.
+type Guess struct {
+	Args *value.Dict
+	// Unsure says that they merely fit what is known of the name.
+	Unsure bool
 }
-
-// Where says where the task's plugins may be.
-func (v *Visit) Where() Where { return v.r.where() }
-
-// Module resolves the task's module, natively or by the [Fallback].
-func (v *Visit) Module() (*module.Module, error) { return v.r.module() }
-
-// FindFile resolves a name as the task would; dir is "files", "templates" or "vars".
-func (v *Visit) FindFile(dir, name string) (string, error) { return v.r.FindFile(dir, name) }
 
 // TemplateFile returns the template at a path.
 func (e *Engine) TemplateFile(path string) (*templar.File, error) { return e.templateFile(path, false) }
@@ -53,16 +44,41 @@ func (e *Engine) TaskFile(path string) ([]*Task, error) {
 	return file.tasks, nil
 }
 
+// Arguments returns the task's arguments, and the template that gives further ones. Either may be nil.
+func (t *Task) Arguments() (own, further *templar.Program) { return t.args, t.wholeArgs }
+
+// Loop returns the task's items and the names of its loop's variables. Each may be nil.
+func (t *Task) Loop() (items, itemVar, indexVar *templar.Program) {
+	return t.loop, t.control.loopVar, t.control.indexVar
+}
+
+// Vars returns the variables of the task's vars keyword.
+func (t *Task) Vars() map[string]*templar.Program {
+	vars := map[string]*expr{}
+	for name, v := range t.vars.All() {
+		vars[value.Str(name)] = v.(*expr)
+	}
+	return vars
+}
+
+// Keywords returns the values of the task's other keywords, and its conditions.
+func (t *Task) Keywords() ([]*templar.Program, []*templar.Condition) {
+	c := t.control
+	exprs := slices.Concat(t.tags, t.environment, t.moduleDefaults, []*expr{
+		t.retries, t.delay, t.ignoreErrors, t.noLog, t.checkMode, t.diff, t.timeout,
+		t.notify, t.become, t.delegateTo, c.loopVar, c.indexVar, c.label, c.pause, c.extended,
+	})
+	return slices.DeleteFunc(exprs, func(e *expr) bool { return e == nil }),
+		slices.Concat(t.when, t.until, t.changedWhen, t.failedWhen, t.that, c.breakWhen)
+}
+
 // Templates lists what the task's own arguments and keywords use, and their syntax errors.
 func (t *Task) Templates() (all templar.Listing) {
 	add := func(listing templar.Listing) {
 		all.Uses, all.Faults = append(all.Uses, listing.Uses...), append(all.Faults, listing.Faults...)
 	}
-	c := t.control
-	exprs := slices.Concat(t.tags, t.environment, t.moduleDefaults, []*expr{
-		t.args, t.wholeArgs, t.loop, t.retries, t.delay, t.ignoreErrors, t.noLog, t.checkMode, t.diff, t.timeout,
-		t.notify, t.become, t.delegateTo, c.loopVar, c.indexVar, c.label, c.pause, c.extended,
-	})
+	exprs, conditions := t.Keywords()
+	exprs = append(exprs, t.args, t.wholeArgs, t.loop)
 	for _, v := range t.vars.All() {
 		exprs = append(exprs, v.(*expr))
 	}
@@ -71,10 +87,16 @@ func (t *Task) Templates() (all templar.Listing) {
 			add(e.List())
 		}
 	}
-	for _, condition := range slices.Concat(t.when, t.until, t.changedWhen, t.failedWhen, t.that, c.breakWhen) {
+	for _, condition := range conditions {
 		add(condition.List())
 	}
 	return all
+}
+
+// VarsFile returns the variables in the file at a path.
+func (e *Engine) VarsFile(path string) (map[string]*templar.Program, error) {
+	vars, err := e.varsFile(path, false)
+	return (&Task{keywords: keywords{vars: vars}}).Vars(), err
 }
 
 // Faults returns what is wrong with the plan, as far as loading it can tell:
@@ -85,7 +107,7 @@ func (p *Plan) Faults() (faults []error) {
 			faults = append(faults, err)
 		}
 	}
-	p.Walk(Visitor{Fault: add, Task: func(v *Visit) {
+	p.Walk(Visitor{Fault: func(err error, _ bool) { add(err) }, Task: func(v *Visit) {
 		if v.Task.kind != kindBlock {
 			if _, err := v.Module(); err != nil {
 				add(located(err, v.Task.Position))
@@ -99,14 +121,16 @@ func (p *Plan) Faults() (faults []error) {
 }
 
 // Walk visits the plan without running it. It follows every import, and the
-// includes whose names hold no template. It runs no lookup.
+// includes whose names hold no template or are guessed. It runs no lookup.
 func (p *Plan) Walk(visitor Visitor) {
 	w := &walker{Visitor: visitor, r: p.engine.newRun(context.Background(), Options{}), seen: map[visited]bool{}}
 	w.r.walking = true
 	plays, err := p.link(w.r)
-	w.fault(err)
+	if w.fault(err); isComputed(err) && w.Unseen != nil {
+		w.Unseen(err)
+	}
 	for _, linked := range plays {
-		w.vars(linked.playVars)
+		w.vars(slices.Concat(linked.hostVars, linked.playVars), linked.frame)
 		for _, use := range linked.uses {
 			w.role(use, linked.frame)
 		}
@@ -119,8 +143,10 @@ var errNotKnown = errors.New("not known without running")
 
 type walker struct {
 	Visitor
-	r    *run
-	seen map[visited]bool
+	r *run
+	// seen tells whether a visit was sure.
+	seen   map[visited]bool
+	unsure bool
 }
 
 // visited is a task in a role, or a set of variables.
@@ -131,24 +157,32 @@ type visited struct {
 }
 
 func (w *walker) first(key visited) bool {
-	seen := w.seen[key]
-	w.seen[key] = true
-	return !seen
+	if sure, seen := w.seen[key]; sure || seen && w.unsure {
+		return false
+	}
+	w.seen[key] = !w.unsure
+	return true
 }
 
 func (w *walker) fault(err error) {
 	if err != nil && w.Fault != nil && !isComputed(err) {
-		w.Fault(err)
+		w.Fault(err, w.unsure)
 	}
+}
+
+// IsMissing reports whether an error says that a file or role does not exist.
+func IsMissing(err error) bool {
+	_, lacks := errors.AsType[lackError](err)
+	return lacks || errors.Is(err, fs.ErrNotExist)
 }
 
 func isComputed(err error) bool { return isUndefined(err) || errors.Is(err, errNotKnown) }
 
-func (w *walker) vars(all []*varSet) {
+func (w *walker) vars(all []*varSet, f *frame) {
 	for _, vars := range all {
 		if w.Vars != nil && w.first(visited{vars: vars}) {
 			for name, v := range vars.All() {
-				w.Vars(value.Str(name), v.(*expr))
+				w.Vars(w.visit(noTask, f), value.Str(name), v.(*expr))
 			}
 		}
 	}
@@ -162,36 +196,72 @@ func (w *walker) role(use *roleUse, outer *frame) {
 	for _, dependency := range use.dependencies {
 		w.role(dependency, f)
 	}
-	w.vars(slices.Concat(use.defaults, use.vars, sets(use.entry.vars), sets(use.entry.params)))
+	w.vars(slices.Concat(use.defaults, use.vars, sets(use.entry.vars), sets(use.entry.params)), f)
 	w.tasks(use.tasks.tasks, f)
 	w.tasks(use.handlers.tasks, f)
 }
 
+func (w *walker) visit(t *Task, f *frame) *Visit {
+	visit := &Visit{Task: t, Unsure: w.unsure, r: w.r, frame: f}
+	if f.role != nil {
+		visit.Role = f.role.Role
+	}
+	return visit
+}
+
 func (w *walker) tasks(tasks []*Task, f *frame) {
 	for _, t := range tasks {
-		visit := &Visit{Task: t, r: w.r}
-		key := visited{task: t}
+		visit, key := w.visit(t, f), visited{task: t}
 		if f.role != nil {
-			visit.Role, key.roleDir = f.role.Role, f.role.Dir
+			key.roleDir = f.role.Dir
 		}
 		if !w.first(key) {
 			continue
 		}
 		to, err := w.target(t, f)
 		visit.Computed = isComputed(err)
-		w.fault(located(err, t.Position))
-		if w.r.at(t, f); w.Task != nil {
+		if w.fault(located(err, t.Position)); w.Task != nil {
 			w.Task(visit)
 		}
 		switch {
-		case err != nil:
+		case visit.Computed && w.Guess != nil:
+			for _, guess := range w.Guess(visit) {
+				w.follow(visit, guess)
+			}
 		case t.kind == kindBlock:
 			w.tasks(slices.Concat(t.Block, t.Rescue, t.Always), f.enter(&t.keywords))
-		case to != nil && to.use != nil:
-			w.role(to.use, to.frame)
-		case to != nil:
-			w.tasks(to.file.tasks, to.frame)
+		case err == nil && to != nil:
+			w.enter(to)
 		}
+	}
+}
+
+func (w *walker) enter(to *target) {
+	if to.use != nil {
+		w.role(to.use, to.frame)
+	} else {
+		w.tasks(to.file.tasks, to.frame)
+	}
+}
+
+func (w *walker) follow(visit *Visit, guess Guess) {
+	defer func(before bool) { w.unsure = before }(w.unsure)
+	w.unsure = w.unsure || guess.Unsure
+	t, r := visit.Task, visit.run()
+	args, err := module.Decode(r.ctx, t.Module, guess.Args)
+	if err != nil {
+		w.fault(located(err, t.Position))
+		return
+	}
+	switch to, err := r.resolve(args, visit.frame.enter(&t.keywords)); {
+	case err == nil:
+		visit.Found++
+		w.enter(to)
+	case IsMissing(err):
+		visit.Missing = append(visit.Missing, err)
+	default:
+		visit.Found++
+		w.fault(located(err, t.Position))
 	}
 }
 

@@ -51,7 +51,7 @@ func Load(root, watchesFile string) (*Program, error) {
 	for _, entry := range file.Watches {
 		w := &Watch{
 			Watch: entry, Plan: p.plan(entry.Target), root: settings.Root,
-			objectVar: strings.NewReplacer(".", "_", "-", "_").Replace("_" + entry.Group + "_" + strings.ToLower(entry.Kind)),
+			objectVar: ObjectVar(entry.GroupKind()),
 			Policy: &kube.Policy{
 				Mark: true, WatchChildren: entry.WatchDependentResources, WatchClusterScoped: entry.WatchClusterScopedResources,
 				WatchReads: entry.WatchReads, Unwatched: entry.Blacklist, Prune: entry.Prune,
@@ -63,6 +63,11 @@ func Load(root, watchesFile string) (*Program, error) {
 		p.Watches = append(p.Watches, w)
 	}
 	return p, nil
+}
+
+// ObjectVar names the variable that holds a whole resource. With _spec after it, it names the spec as written.
+func ObjectVar(kind schema.GroupKind) string {
+	return strings.NewReplacer(".", "_", "-", "_").Replace("_" + kind.Group + "_" + strings.ToLower(kind.Kind))
 }
 
 func (p *Program) plan(target watches.Target) *play.Plan {

@@ -1,0 +1,88 @@
+// Package check reads an operator without running any of it, and says whether
+// it will run, what it needs, and what it does to a cluster.
+//
+// It walks each watch's plan and evaluates every template over the guesses of
+// package guess, so that it follows a name through loops and variables, and a
+// resource's text to where it is read as code.
+package check
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/reeve/reeve/internal/ansible/engine"
+	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/python"
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/finding"
+	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/watches"
+)
+
+// Report is what is known of an operator.
+type Report struct {
+	// Native says that nothing which can be seen needs Python.
+	Native bool `json:"native"`
+	// Findings are in order of file and line.
+	Findings []finding.Finding `json:"findings"`
+	Needs    Needs             `json:"-"`
+	// Access is what the roles can be seen to do to the cluster.
+	Access []Access `json:"-"`
+}
+
+// Needs is what an operator needs besides reeve-operator and its own directory.
+type Needs struct {
+	// Outside are the findings that say why an empty image will not do.
+	Outside []finding.Finding
+	// Programs are those that it is known to run, with python3 if it needs Python.
+	Programs []string
+	// Collections are the folders, …/ansible_collections/NAMESPACE/NAME, of the installed ones that it uses.
+	Collections []string
+}
+
+// checker holds what the surveys of all watches share.
+type checker struct {
+	project *project.Project
+	engine  *play.Engine
+	plugins *python.Finder
+	report  *Report
+	notes   map[noteKey]*note
+	// outlines are by the program, condition or file that they are of.
+	outlines map[outlined]*jinja.Part
+	// reached holds the files that a watch can get to, and roles the directories of its roles.
+	reached, roles map[string]bool
+	accessed       map[accessKey]bool
+	// listings are the files below directories.
+	listings map[string][]string
+}
+
+// Operator checks the operator of a project. Its error is for input that cannot be read at all.
+func Operator(p *project.Project) (*Report, error) {
+	if p.WatchesFile == "" {
+		return nil, fmt.Errorf("%s has no watches.yaml: name the operator's directory, or pass --watches-file", p.Root)
+	}
+	settings, err := watches.Settings(p.Root)
+	if err != nil {
+		return nil, err
+	}
+	file, err := watches.Load(p.WatchesFile, settings)
+	if _, placed := errors.AsType[*value.SourceError](err); err != nil && !placed {
+		return nil, err
+	}
+	c := &checker{
+		project: p, engine: engine.New(settings), plugins: python.NewFinder(settings), report: &Report{Native: true},
+		notes: map[noteKey]*note{}, outlines: map[outlined]*jinja.Part{},
+		reached: map[string]bool{}, roles: map[string]bool{}, listings: map[string][]string{}, accessed: map[accessKey]bool{},
+	}
+	c.watchFaults(err)
+	if file != nil {
+		c.watches(file)
+	}
+	// The role of a faulty watch is not known to be unused.
+	if err == nil {
+		c.unreached()
+	}
+	c.conclude()
+	return c.report, nil
+}

@@ -1,0 +1,284 @@
+package check
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/spell"
+)
+
+// Limits on what a computed name is matched against, and on a file that is read for its kinds.
+const (
+	mostListed  = 20_000
+	largestData = 4 << 20
+)
+
+// fileUse is a place that names a file.
+type fileUse struct {
+	at value.Position
+	// fixed says that no variable has a say in the name, and optional that the file need not exist.
+	fixed, optional bool
+}
+
+// match is a file that a name can mean. It is unsure if it merely fits a name with wildcards.
+type match struct {
+	path   string
+	unsure bool
+}
+
+var innerTemplate = regexp.MustCompile(`\{\{.*?\}\}`)
+
+// find returns the files that a name can mean, and reports those that are missing. dir is as for [play.Visit.Candidates].
+func (s scope) find(dir string, name *guess.Value, use fileUse) (all []match) {
+	var missing, computed []string
+	for _, text := range name.Texts() {
+		text = innerTemplate.ReplaceAllLiteralString(strings.TrimSpace(text), guess.Wildcard)
+		paths := s.matches(dir, text)
+		for _, path := range paths {
+			all, s.reached[path] = append(all, match{path, !guess.Exact(text)}), true
+		}
+		switch {
+		case s.atRunTime(text) || use.optional:
+		case !guess.Exact(text):
+			computed = append(computed, guess.Show(text))
+		case paths == nil && text != "":
+			missing = append(missing, text)
+		}
+	}
+	if computed != nil && dir != "files" {
+		s.computed(use.at, computed, len(all))
+	}
+	// A variable's other values may be for other tasks.
+	if use.fixed || all == nil && computed == nil {
+		for _, text := range missing {
+			s.missing(dir, text, use)
+		}
+	}
+	return all
+}
+
+func (s scope) computed(at value.Position, patterns []string, found int) {
+	outcome := "what fits it was checked"
+	if found == 0 {
+		outcome = "nothing that fits it was found to check"
+	}
+	s.add(computedName, at, certain, "the name %s is computed: %s", strings.Join(patterns, " or "), outcome)
+}
+
+func (s scope) missing(dir, name string, use fileUse) {
+	var near []string
+	candidates := s.candidates(dir, name)
+	for _, path := range candidates {
+		entries, _ := os.ReadDir(filepath.Dir(path)) // A missing directory has no names to suggest.
+		for _, entry := range entries {
+			near = append(near, entry.Name())
+		}
+	}
+	s.add(missingFile, use.at, s.reachOfName(use.fixed), "%s was not found, first of all at %s%s", name, candidates[0], spell.Hint(filepath.Base(name), near))
+}
+
+// reachOfName is how sure it is that a run fails for want of a file.
+func (s scope) reachOfName(fixed bool) reach {
+	looped, _, _ := s.visit.Task.Loop()
+	switch {
+	case s.visit.IgnoresErrors():
+		return max(s.reach(), tolerated)
+	case !fixed || looped != nil && s.visit.Task.Node.Get("when") != nil:
+		return max(s.reach(), possible)
+	}
+	return s.reach()
+}
+
+// atRunTime reports whether a file is the image's, or one that a task writes.
+func (s scope) atRunTime(name string) bool {
+	name = s.outOfImage(name)
+	inProject := strings.HasPrefix(name, s.engine.Settings().Root) || s.visit.Role != nil && strings.HasPrefix(name, s.visit.Role.Dir)
+	if (filepath.IsAbs(name) || strings.HasPrefix(name, "~")) && !inProject || strings.Contains(name, "://") {
+		return true
+	}
+	return s.written[filepath.Base(name)]
+}
+
+func (s scope) outOfImage(name string) string {
+	if rest, ok := strings.CutPrefix(name, "/opt/ansible/"); ok {
+		if path := filepath.Join(s.engine.Settings().Root, rest); len(s.listing(filepath.Dir(path))) > 0 {
+			return path
+		}
+	}
+	return name
+}
+
+func (s scope) candidates(dir, name string) []string {
+	name = s.outOfImage(name)
+	paths := s.visit.Candidates(dir, name)
+	if s.file != "" && dir == "templates" && !filepath.IsAbs(name) {
+		paths = append(paths, filepath.Join(filepath.Dir(s.file), name))
+	}
+	return paths
+}
+
+// matches returns the file that a name means, or all in the project that fit its wildcards.
+func (s scope) matches(dir, name string) (paths []string) {
+	for _, candidate := range s.candidates(dir, name) {
+		if guess.Exact(name) {
+			if _, err := os.Stat(candidate); err == nil {
+				return []string{candidate}
+			}
+			continue
+		}
+		known, _, _ := strings.Cut(candidate, guess.Wildcard)
+		base := filepath.Dir(known + "x")
+		// A name that could be anything is looked for only where files of its sort belong.
+		if s.atRunTime(name) || strings.HasPrefix(name, guess.Wildcard) && filepath.Base(base) != dir {
+			continue
+		}
+		fits := pattern(candidate)
+		for _, path := range s.listing(base) {
+			if fits.MatchString(path) {
+				addOnce(&paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func pattern(text string) *regexp.Regexp {
+	quoted := regexp.QuoteMeta(strings.ToValidUTF8(text, guess.Wildcard))
+	return regexp.MustCompile("^" + strings.ReplaceAll(quoted, guess.Wildcard, ".*") + "$")
+}
+
+// listing returns the files below a directory, but for hidden ones.
+func (c *checker) listing(dir string) []string {
+	if paths, known := c.listings[dir]; known {
+		return paths
+	}
+	var paths []string
+	// What cannot be listed has no file to check.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || len(paths) == mostListed:
+			return fs.SkipDir
+		case name != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		case entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), "."):
+			paths = append(paths, filepath.Join(dir, name))
+		}
+		return nil
+	})
+	c.listings[dir] = paths
+	return paths
+}
+
+// existing is what fileglob or first_found can give.
+func (s scope) existing(terms *guess.Value, glob bool) *guess.Value {
+	all := []*guess.Value{}
+	for _, name := range guess.Either(terms, terms.Member("files").Flatten()).Texts() {
+		if glob {
+			name = strings.ReplaceAll(name, "*", guess.Wildcard)
+		}
+		for _, dir := range []string{"files", "templates", "vars", "tasks"} {
+			for _, path := range s.matches(dir, name) {
+				if name != guess.Wildcard && (dir == "files" || !glob) {
+					all = append(all, guess.Constant(path))
+				}
+			}
+		}
+	}
+	*s.reads++
+	if len(all) == 0 {
+		return guess.Unknown
+	}
+	return guess.Either(all...)
+}
+
+// contents is the text of one of some files.
+func (s scope) contents(files []match) *guess.Value {
+	var all []*guess.Value
+	for _, file := range files {
+		if info, err := os.Stat(file.path); err == nil && info.Mode().IsRegular() && info.Size() <= largestData && !file.unsure {
+			text, _ := os.ReadFile(file.path) // The text only tells which kinds are used.
+			all = append(all, guess.Constant(string(text)))
+		}
+	}
+	if len(all) == 0 || len(all) < len(files) {
+		all = append(all, guess.Unknown)
+	}
+	return guess.Either(all...)
+}
+
+// withOptions returns the scope of a template that a lookup or module renders.
+func (s scope) withOptions(option func(key string) *guess.Value) scope {
+	s = s.inner()
+	s.syntax = jinja.Syntax{}
+	for key, setting := range map[string]*string{
+		"variable_start_string": &s.syntax.VariableStart, "variable_end_string": &s.syntax.VariableEnd,
+		"block_start_string": &s.syntax.BlockStart, "block_end_string": &s.syntax.BlockEnd,
+		"comment_start_string": &s.syntax.CommentStart, "comment_end_string": &s.syntax.CommentEnd,
+	} {
+		if text, ok := option(key).Literal(); ok {
+			*setting = value.Str(text)
+		}
+	}
+	for _, vars := range option("template_vars").Alternatives() {
+		for _, name := range vars.Keys() {
+			s.locals[name] = vars.Member(name)
+		}
+	}
+	return s
+}
+
+// templates renders each that a name can mean.
+func (s scope) templates(name *guess.Value, use fileUse) *guess.Value {
+	var all []*guess.Value
+	for _, file := range s.find("templates", name, use) {
+		all = append(all, s.inner().render(file, use.at))
+	}
+	if len(all) == 0 {
+		return guess.Unknown
+	}
+	return guess.Either(all...)
+}
+
+func (s scope) render(file match, at value.Position) *guess.Value {
+	if s.doubt = max(s.doubt, reachIf(file.unsure)); s.rendering[file.path] || s.depth >= mostDepth {
+		return guess.Unknown
+	}
+	template, err := s.engine.TemplateFile(file.path)
+	if err != nil {
+		s.fault(syntaxError, err, at, s.reach())
+		return guess.Unknown
+	}
+	s.file, s.rendering[file.path] = file.path, true
+	s.depth++
+	defer func() { s.rendering[file.path] = false; s.depth-- }()
+	return s.evaluate(s.outline(outlined{file: template, syntax: s.syntax}))
+}
+
+// include is {% include %}, or {% import %}, which gives the names that the file sets.
+func (s scope) include(p *jinja.Part) *guess.Value {
+	reads := *s.reads
+	name := s.evaluate(p.Parts[0])
+	_, several := name.Items()
+	use := fileUse{at: s.place(p.Position), fixed: reads == *s.reads, optional: several || p.Value == true}
+	if p.Form == jinja.FormInclude {
+		return s.templates(name.Flatten(), use)
+	}
+	inner := s.inner()
+	for _, file := range s.find("templates", name, use) {
+		inner.render(file, use.at)
+	}
+	names := slices.Sorted(maps.Keys(inner.locals))
+	items := make([]*guess.Value, len(names))
+	for i, name := range names {
+		items[i] = inner.locals[name]
+	}
+	return guess.Dict(names, items)
+}

@@ -1,0 +1,225 @@
+package guess
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+// Wildcard stands in a text for a stretch that is not known.
+const Wildcard = "\x00"
+
+// Limits on the texts of one value. Past them, more of it is a Wildcard.
+const (
+	mostTexts   = 64
+	longestText = 1 << 16
+)
+
+// Texts returns those that g can be. Nil has none.
+func (g *Value) Texts() []string {
+	if g == nil {
+		return nil
+	}
+	return speller{}.texts(g)
+}
+
+// Exact reports whether a text has no [Wildcard].
+func Exact(text string) bool { return !strings.Contains(text, Wildcard) }
+
+// Show writes a text's wildcards as stars.
+func Show(text string) string { return strings.ReplaceAll(text, Wildcard, "*") }
+
+type speller map[*Value][]string
+
+func (s speller) texts(g *Value) []string {
+	if g == nil {
+		return []string{Wildcard}
+	}
+	if s[g] == nil {
+		s[g] = s.spell(g)
+	}
+	return s[g]
+}
+
+func (s speller) spell(g *Value) (all []string) {
+	switch g.form {
+	case constant:
+		if g.constant == nil {
+			return []string{""}
+		}
+		return []string{value.Str(g.constant)}
+	case input:
+		return g.field.choices()
+	case printed:
+		return s.texts(g.parts[0])
+	case either:
+		for _, part := range g.parts {
+			all = append(all, s.texts(part)...)
+		}
+		slices.Sort(all)
+		return slices.Compact(all)
+	case joined:
+		all = []string{""}
+		for _, part := range g.parts {
+			all = product(all, s.texts(part))
+		}
+		return all
+	}
+	return []string{Wildcard}
+}
+
+func product(starts, ends []string) (all []string) {
+	if len(ends) > 1 && len(starts)*len(ends) > mostTexts {
+		ends = []string{Wildcard}
+	}
+	for _, start := range starts {
+		for _, end := range ends {
+			if len(start)+len(end) > longestText {
+				end = Wildcard
+			}
+			if strings.HasSuffix(start, Wildcard) {
+				end = strings.TrimPrefix(end, Wildcard)
+			}
+			all = append(all, start+end)
+		}
+	}
+	return all
+}
+
+// choices are the texts of an enum, or else any.
+func (f *Field) choices() (all []string) {
+	if f.schema == nil || len(f.schema.Enum) == 0 {
+		return []string{Wildcard}
+	}
+	for _, choice := range f.schema.Enum {
+		all = append(all, strings.Trim(string(choice.Raw), `"`))
+	}
+	return all
+}
+
+// Object is the type of a Kubernetes object. Either name may hold a [Wildcard], or be empty if it is not given.
+type Object struct{ APIVersion, Kind string }
+
+// Objects returns the types of the objects that g defines, as data or as YAML.
+func (g *Value) Objects() []Object { return g.objects(0) }
+
+func (g *Value) objects(depth int) (all []Object) {
+	for _, g := range g.Alternatives() {
+		switch {
+		case depth > 4 || g.form == unknown || g.form == input || g.form == encoded:
+			all = append(all, Object{Wildcard, Wildcard})
+		case g.form == dict && g.Member("items") != nil && strings.HasSuffix(strings.Join(g.Member("kind").Texts(), ""), "List"):
+			all = append(all, g.Member("items").objects(depth+1)...)
+		case g.form == dict:
+			all = append(all, pairs(g.Member("apiVersion").Texts(), g.Member("kind").Texts())...)
+		case g.form == list || g.form == parsed || g.form == derived:
+			all = append(all, Either(g.parts...).objects(depth+1)...)
+		default:
+			all = append(all, objectsIn(g)...)
+		}
+	}
+	return all
+}
+
+func pairs(versions, kinds []string) (all []Object) {
+	for _, version := range orEmpty(versions) {
+		for _, kind := range orEmpty(kinds) {
+			all = append(all, Object{version, kind})
+		}
+	}
+	return all
+}
+
+func orEmpty(texts []string) []string {
+	if len(texts) == 0 {
+		return []string{""}
+	}
+	return texts
+}
+
+var (
+	documentStart = regexp.MustCompile(`(?m)^---`)
+	typeLine      = regexp.MustCompile(`(?m)^( *(?:- +)?)["']?(apiVersion|kind)["']? *: *(.*)$`)
+	listKind      = regexp.MustCompile(`(?m)^kind: *["']?\w*List\b`)
+)
+
+// objectsIn reads the types off the lines of YAML text, with every branch of its template taken.
+func objectsIn(g *Value) (all []Object) {
+	f := &flattener{speller: speller{}, seen: map[*Value]bool{}}
+	f.write(g)
+	for _, document := range documentStart.Split(f.String(), -1) {
+		lines := typeLine.FindAllStringSubmatch(document, -1)
+		if listKind.MatchString(document) {
+			lines = slices.DeleteFunc(lines, func(line []string) bool { return line[1] == "" })
+		}
+		all = append(all, objectsOf(lines)...)
+	}
+	if len(all) == 0 && !Exact(f.String()) {
+		return []Object{{Wildcard, Wildcard}}
+	}
+	return all
+}
+
+// objectsOf pairs the outermost apiVersion and kind lines.
+func objectsOf(lines [][]string) (all []Object) {
+	if len(lines) == 0 {
+		return nil
+	}
+	indent := len(slices.MinFunc(lines, func(a, b []string) int { return len(a[1]) - len(b[1]) })[1])
+	found := map[string][][]string{}
+	for _, line := range lines {
+		if len(line[1]) == indent {
+			found[line[2]] = append(found[line[2]], scalars(line[3]))
+		}
+	}
+	versions, kinds := found["apiVersion"], found["kind"]
+	if len(versions) != len(kinds) {
+		return pairs(slices.Concat(versions...), slices.Concat(kinds...))
+	}
+	for i := range kinds {
+		all = append(all, pairs(versions[i], kinds[i])...)
+	}
+	return all
+}
+
+// These enclose and part the alternatives within a line of flattened text.
+const (
+	choiceEdge = "\x01"
+	choiceBar  = "\x02"
+)
+
+func scalars(line string) []string {
+	line, _, _ = strings.Cut(line, " #")
+	all := []string{""}
+	for stretch := range strings.SplitSeq(line, choiceEdge) {
+		all = product(all, strings.Split(stretch, choiceBar))
+	}
+	for i, text := range all {
+		all[i] = strings.Trim(text, "\"', \t\r")
+	}
+	return all
+}
+
+// flattener writes a text with its alternatives side by side.
+type flattener struct {
+	strings.Builder
+	speller speller
+	seen    map[*Value]bool
+}
+
+func (f *flattener) write(g *Value) {
+	texts := f.speller.texts(g)
+	switch {
+	case g == nil || g.form == constant:
+		f.WriteString(texts[0])
+	case !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "\n") }):
+		f.WriteString(choiceEdge + strings.Join(texts, choiceBar) + choiceEdge)
+	case !f.seen[g]:
+		f.seen[g] = true
+		for _, part := range g.parts {
+			f.write(part)
+		}
+	}
+}

@@ -1,0 +1,352 @@
+// Package guess holds what can be known of a value without running anything:
+// which texts it may be, what shape it has, and which of a resource's fields
+// are in it. Values never change, and share their parts.
+package guess
+
+import (
+	"slices"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+type form int
+
+const (
+	unknown form = iota
+	constant
+	// input is a field of the resource.
+	input
+	// joined is text made of parts, and either is one of its parts.
+	joined
+	either
+	// list has its items as parts, and dict has a part for each key.
+	list
+	dict
+	// derived is made from its parts in some way that is not followed.
+	derived
+	// encoded is its one part, made safe for some readers.
+	encoded
+	// printed is its one part, with the place of the {{ }} that put it into a text.
+	printed
+	// parsed is the data of its one part, which is YAML.
+	parsed
+)
+
+// Value is a guess at a value. Nil is a value that is never there.
+type Value struct {
+	form     form
+	constant value.Value
+	field    *Field
+	parts    []*Value
+	keys     []string
+	encoding Encoding
+	place    Place
+}
+
+// Place is where a value is printed.
+type Place struct {
+	value.Position
+	// InFile says that this is in a template file, and not in a task or a variable.
+	InFile bool
+}
+
+// Encoding is a filter's way of making text safe.
+type Encoding int
+
+// The encodings.
+const (
+	// Quoted is the quote filter.
+	Quoted Encoding = iota
+	// Serialized is JSON or YAML.
+	Serialized
+	// Indented is text that is deliberately placed inside other YAML.
+	Indented
+)
+
+// mostAlternatives bounds the work on a value that can be many things.
+const mostAlternatives = 128
+
+// Unknown is a value of which nothing is known, and which is not from the resource.
+var Unknown = &Value{}
+
+// Constant is a value written out in full.
+func Constant(v value.Value) *Value {
+	if entries, ok := v.(*value.Dict); ok {
+		g := &Value{form: dict}
+		for key, item := range entries.All() {
+			g.keys, g.parts = append(g.keys, value.Str(key)), append(g.parts, Constant(item))
+		}
+		return g
+	}
+	if items, ok := value.Items(v); ok {
+		g := &Value{form: list}
+		for _, item := range items {
+			g.parts = append(g.parts, Constant(item))
+		}
+		return g
+	}
+	return &Value{form: constant, constant: v}
+}
+
+// Empty is the empty string.
+var Empty = Constant("")
+
+// Input is a field of the resource. It is nil if the field is.
+func Input(field *Field) *Value {
+	if field == nil {
+		return nil
+	}
+	return &Value{form: input, field: field}
+}
+
+// List has the given items.
+func List(items ...*Value) *Value { return &Value{form: list, parts: items} }
+
+// Dict has an item for each key.
+func Dict(keys []string, items []*Value) *Value { return &Value{form: dict, keys: keys, parts: items} }
+
+// Join is its parts one after another. A lone part stays what it is, as a template of one expression does.
+func Join(parts ...*Value) *Value {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(part *Value) bool { return part == Empty })
+	switch len(parts) {
+	case 0:
+		return Empty
+	case 1:
+		return parts[0]
+	}
+	return &Value{form: joined, parts: parts}
+}
+
+// Either is one of the alternatives.
+func Either(alternatives ...*Value) *Value {
+	var all []*Value
+	for _, alternative := range alternatives {
+		inner := []*Value{alternative}
+		if alternative != nil && alternative.form == either {
+			inner = alternative.parts
+		}
+		for _, g := range inner {
+			if len(all) == mostAlternatives-1 {
+				g = Unknown
+			}
+			if g != nil && len(all) < mostAlternatives && !slices.ContainsFunc(all, g.same) {
+				all = append(all, g)
+			}
+		}
+	}
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		return all[0]
+	}
+	return &Value{form: either, parts: all}
+}
+
+func (g *Value) same(other *Value) bool {
+	return g == other || g.form == other.form &&
+		(g.form == constant && value.Repr(g.constant) == value.Repr(other.constant) || g.form == input && g.field == other.field)
+}
+
+// Derived is made from parts in some way that is not followed.
+func Derived(parts ...*Value) *Value {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(g *Value) bool { return g == nil || g.form == unknown || g.form == constant })
+	if len(parts) == 0 {
+		return Unknown
+	}
+	return &Value{form: derived, parts: parts}
+}
+
+// Encode is g after a filter that makes it safe for some readers.
+func (g *Value) Encode(how Encoding) *Value {
+	return &Value{form: encoded, encoding: how, parts: []*Value{g}}
+}
+
+// Parse is the data of g, which is YAML.
+func (g *Value) Parse() *Value {
+	return g.each(func(g *Value) *Value {
+		if g.form == list || g.form == dict || g.form == unknown {
+			return g
+		}
+		return &Value{form: parsed, parts: []*Value{g}}
+	})
+}
+
+// Print is g as {{ }} gives it at a place.
+func (g *Value) Print(at Place) *Value {
+	switch {
+	case g == nil:
+		return Unknown
+	case g.form == unknown || g.form == constant:
+		return g
+	}
+	return &Value{form: printed, place: at, parts: []*Value{g}}
+}
+
+// Alternatives returns the things that g can be, none of which has alternatives itself.
+func (g *Value) Alternatives() (all []*Value) {
+	seen := map[*Value]bool{}
+	var add func(*Value)
+	add = func(g *Value) {
+		if g == nil || seen[g] {
+			return
+		}
+		if seen[g] = true; g.form != either && g.form != printed {
+			all = append(all, g)
+			return
+		}
+		for _, part := range g.parts {
+			add(part)
+		}
+	}
+	add(g)
+	return all
+}
+
+func (g *Value) each(change func(*Value) *Value) *Value {
+	all := g.Alternatives()
+	for i, alternative := range all {
+		all[i] = change(alternative)
+	}
+	return Either(all...)
+}
+
+// Member is the item of g that has a key.
+func (g *Value) Member(key string) *Value {
+	return g.each(func(g *Value) *Value {
+		switch g.form {
+		case dict:
+			var found []*Value
+			for i, own := range g.keys {
+				if own == key || own == Wildcard {
+					found = append(found, g.parts[i])
+				}
+			}
+			return Either(found...)
+		case input:
+			return Input(g.field.Child(key))
+		case constant, list:
+			return nil
+		}
+		return g.inside()
+	})
+}
+
+// inside is some part of a value whose shape is not known. Which fields are in
+// that part is not known either, unless the value is made of one field alone.
+func (g *Value) inside() *Value {
+	for (g.form == derived || g.form == parsed || g.form == printed) && len(g.parts) == 1 {
+		g = g.parts[0]
+	}
+	if g.form == input && !g.field.structured() {
+		return Derived(g)
+	}
+	return Unknown
+}
+
+// Item is any item of a list, or any value of a dict.
+func (g *Value) Item() *Value {
+	return g.each(func(g *Value) *Value {
+		switch g.form {
+		case list, dict:
+			return Either(g.parts...)
+		case input:
+			return Input(g.field.Item())
+		}
+		return g.inside()
+	})
+}
+
+// Element is what a loop over g meets: a list's items, or a dict's keys.
+func (g *Value) Element() *Value {
+	return g.each(func(g *Value) *Value {
+		switch {
+		case g.form == dict:
+			var keys []*Value
+			for _, key := range g.keys {
+				keys = append(keys, Constant(key))
+			}
+			return Either(keys...)
+		case g.form == input && g.field.isObject():
+			return Input(g.field.Key())
+		}
+		return g.Item()
+	})
+}
+
+// Index is the item at a position.
+func (g *Value) Index(i int) *Value {
+	return g.each(func(g *Value) *Value {
+		if g.form == list && 0 <= i && i < len(g.parts) {
+			return g.parts[i]
+		}
+		return g.Item()
+	})
+}
+
+// Flatten returns the items of a list, or else the value itself.
+func (g *Value) Flatten() *Value {
+	return g.each(func(g *Value) *Value {
+		if g.form == list || g.form == input && g.field.isArray() {
+			return g.Item()
+		}
+		return g
+	})
+}
+
+// Plus is g + other, of lists or else of text.
+func (g *Value) Plus(other *Value) *Value {
+	both := Either(g, other)
+	if slices.ContainsFunc(both.Alternatives(), func(g *Value) bool { return g.form == list || g.form == input && g.field.isArray() }) {
+		return both
+	}
+	return Join(g, other)
+}
+
+// Items returns those of g, if it is one list.
+func (g *Value) Items() ([]*Value, bool) {
+	if all := g.Alternatives(); len(all) == 1 && all[0].form == list {
+		return all[0].parts, true
+	}
+	return nil, false
+}
+
+// Keys returns those of g, if it is a dict.
+func (g *Value) Keys() []string {
+	if g == nil {
+		return nil
+	}
+	return g.keys
+}
+
+// Literal returns g's value, if it is one constant.
+func (g *Value) Literal() (value.Value, bool) {
+	if g == nil {
+		return nil, false
+	}
+	return g.constant, g.form == constant
+}
+
+// Fields returns the fields of the resource that g can be as a whole.
+func (g *Value) Fields() (fields []*Field) {
+	for _, alternative := range g.Alternatives() {
+		if alternative.form == input {
+			fields = append(fields, alternative.field)
+		}
+	}
+	return fields
+}
+
+// HasInput reports whether anything in g is from the resource.
+func (g *Value) HasInput() bool {
+	seen := map[*Value]bool{}
+	var has func(*Value) bool
+	has = func(g *Value) bool {
+		if g == nil || seen[g] {
+			return false
+		}
+		seen[g] = true
+		return g.form == input || slices.ContainsFunc(g.parts, has)
+	}
+	return has(g)
+}

@@ -1,0 +1,175 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/finding"
+)
+
+// code is a sort of finding.
+type code struct {
+	name     string
+	severity finding.Severity
+}
+
+// codes holds every sort, in the order of the manual.
+var codes []code
+
+func newCode(name string, severity finding.Severity) code {
+	codes = append(codes, code{name, severity})
+	return code{name, severity}
+}
+
+var (
+	syntaxError       = newCode("syntax", finding.Error)
+	missingFile       = newCode("missing-file", finding.Error)
+	unknownModule     = newCode("unknown-module", finding.Error)
+	unknownFilter     = newCode("unknown-filter", finding.Error)
+	unknownTest       = newCode("unknown-test", finding.Error)
+	unknownLookup     = newCode("unknown-lookup", finding.Error)
+	unknownFunction   = newCode("unknown-function", finding.Error)
+	unknownArgument   = newCode("unknown-argument", finding.Error)
+	invalidArgument   = newCode("invalid-argument", finding.Error)
+	missingCollection = newCode("missing-collection", finding.Error)
+	otherHost         = newCode("other-host", finding.Error)
+	invalidWatch      = newCode("invalid-watch", finding.Error)
+	invalidCRD        = newCode("invalid-crd", finding.Error)
+	unknownField      = newCode("unknown-field", finding.Error)
+	missingCRD        = newCode("missing-crd", finding.Warning)
+	unknownWatchKey   = newCode("unknown-watch-key", finding.Warning)
+	hiddenVariable    = newCode("snake-case", finding.Warning)
+	unquotedShell     = newCode("unquoted-shell", finding.Warning)
+	unquotedYAML      = newCode("unquoted-yaml", finding.Warning)
+	removedAPI        = newCode("removed-api", finding.Warning)
+	needsPython       = newCode("needs-python", finding.Warning)
+	needsProgram      = newCode("needs-program", finding.Warning)
+	computedName      = newCode("computed-name", finding.Info)
+)
+
+// reach says how sure it is that a run gets to a place. Short of certain, an error is a warning.
+type reach int
+
+const (
+	certain reach = iota
+	possible
+	tolerated
+	unread
+	unreached
+)
+
+var reachRemarks = map[reach]string{
+	possible:  " (if a run gets there)",
+	tolerated: " (the task ignores errors)",
+	unread:    " (no task is seen to read this variable)",
+	unreached: " (no watch reaches this file)",
+}
+
+// noteKey is what makes two findings the same.
+type noteKey struct {
+	code    code
+	file    string
+	line    int
+	message string
+}
+
+type note struct {
+	reach reach
+	mend  string
+}
+
+// add notes a finding. Of several that are the same, the surest counts.
+func (c *checker) add(kind code, at value.Position, r reach, format string, args ...any) *note {
+	file, _ := filepath.Abs(at.File) // It fails only without a working directory, and then nothing was read.
+	key := noteKey{kind, file, at.Line, fmt.Sprintf(format, args...)}
+	if c.notes[key] == nil {
+		c.notes[key] = &note{reach: r}
+	}
+	c.notes[key].reach = min(c.notes[key].reach, r)
+	return c.notes[key]
+}
+
+var collectionRole = regexp.MustCompile(`role:? '?(\w+\.\w+)\.[\w.]+'? was not found`)
+
+// fault notes an error of the engine's, at its own place or else at the given one.
+func (c *checker) fault(kind code, err error, at value.Position, r reach) {
+	for {
+		placed, ok := errors.AsType[*value.SourceError](err)
+		if !ok {
+			break
+		}
+		if err = placed.Err; placed.Position.File != "" {
+			at = placed.Position
+		}
+	}
+	if play.IsMissing(err) {
+		kind = missingFile
+	}
+	if match := collectionRole.FindStringSubmatch(err.Error()); match != nil && c.plugins.CollectionDirs(match[1], play.Where{}) == nil {
+		c.add(missingCollection, at, r, "a role of the collection %s is used, and that is not installed", match[1]).mend = installMend(match[1])
+		return
+	}
+	c.add(kind, at, r, "%v", err).mend = extensionMend(err)
+}
+
+var extensionTag = regexp.MustCompile(`unknown tag '(do|break|continue)'`)
+
+func extensionMend(err error) string {
+	if !extensionTag.MatchString(err.Error()) {
+		return ""
+	}
+	return "set jinja2_extensions = jinja2.ext.do,jinja2.ext.loopcontrols under [defaults] in ansible.cfg"
+}
+
+func installMend(collection string) string { return "ansible-galaxy collection install " + collection }
+
+// conclude turns the notes into the report's findings.
+func (c *checker) conclude() {
+	root := c.engine.Settings().Root
+	prefix := strings.TrimSuffix(filepath.Join(c.project.Root, "x"), "x")
+	asGiven := strings.NewReplacer(root+string(filepath.Separator), prefix)
+	r := c.report
+	r.Findings = []finding.Finding{}
+	for key, n := range c.notes {
+		f := finding.Finding{
+			Severity: key.code.severity, Code: key.code.name, File: key.file, Line: key.line, Message: key.message, Mend: n.mend,
+		}
+		if rest, inside := strings.CutPrefix(f.File, root+string(filepath.Separator)); inside {
+			f.File = prefix + rest
+		}
+		if root != string(filepath.Separator) {
+			f.Message = asGiven.Replace(f.Message)
+		}
+		if f.Severity == finding.Error && n.reach != certain {
+			f.Severity, f.Message = finding.Warning, f.Message+reachRemarks[n.reach]
+		}
+		r.Findings = append(r.Findings, f)
+		if n.reach != unreached && slices.Contains([]code{needsPython, missingCollection, needsProgram}, key.code) {
+			r.Needs.Outside, r.Native = append(r.Needs.Outside, f), r.Native && key.code == needsProgram
+		}
+	}
+	slices.SortFunc(r.Findings, inOrder)
+	slices.SortFunc(r.Needs.Outside, inOrder)
+	if !r.Native {
+		addOnce(&r.Needs.Programs, "python3")
+	}
+}
+
+func inOrder(a, b finding.Finding) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
+}
+
+func addOnce(list *[]string, items ...string) {
+	for _, item := range items {
+		if !slices.Contains(*list, item) {
+			*list = append(*list, item)
+		}
+	}
+}

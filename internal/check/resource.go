@@ -1,0 +1,91 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/operator/runner"
+	"github.com/reeve/reeve/internal/watches"
+)
+
+// resource is what a watch's runs are given.
+type resource struct {
+	watch *watches.Watch
+	// spec has its keys as the variables are named.
+	spec *guess.Field
+	// whole are the variables that hold the resource and its spec as written.
+	whole map[string]*guess.Value
+}
+
+func newResource(watch *watches.Watch, shape *v1.JSONSchemaProps, samples []manifest.Object) *resource {
+	var specs []any
+	for _, sample := range samples {
+		specs = append(specs, sample.Get("spec"))
+	}
+	var specShape *v1.JSONSchemaProps
+	if shape != nil {
+		if property, ok := shape.Properties["spec"]; ok {
+			specShape = &property
+		}
+	}
+	var rename func(string) string
+	if watch.SnakeCaseParameters {
+		rename = runner.SnakeCase
+	}
+	written := guess.Input(guess.NewField("spec", specShape, specs, nil))
+	annotations := guess.Input(guess.NewField("metadata.annotations", &v1.JSONSchemaProps{
+		Type: "object", AdditionalProperties: &v1.JSONSchemaPropsOrBool{Schema: &v1.JSONSchemaProps{Type: "string"}},
+	}, nil, nil))
+	// The API server holds the rest of the metadata to plain characters, and the operator writes status.
+	metadata := guess.Dict([]string{"annotations", guess.Wildcard}, []*guess.Value{annotations, guess.Unknown})
+	name := runner.ObjectVar(watch.GroupKind())
+	return &resource{watch: watch, spec: guess.NewField("spec", specShape, specs, rename), whole: map[string]*guess.Value{
+		name + "_spec": written,
+		name: guess.Dict([]string{"apiVersion", "kind", "spec", "metadata", "status"},
+			[]*guess.Value{guess.Constant(watch.GroupVersion().String()), guess.Constant(watch.Kind), written, metadata, guess.Unknown}),
+	}}
+}
+
+const spellingMend = "read it under that name, or change snakeCaseParameters in the watch"
+
+// hiddenMember warns of a key that no resource can have under the name that a template reads.
+func (s *survey) hiddenMember(object *guess.Value, key string, at value.Position) {
+	if object.Member(key) != nil {
+		return
+	}
+	for _, field := range object.Fields() {
+		if seen := field.Seen(key); seen != key && field.Child(seen) != nil {
+			s.add(hiddenVariable, at, certain, "%s is never set: a role sees %s.%s as %s", key, field.Path, key, seen).mend = spellingMend
+		}
+	}
+}
+
+// hiddenVariables warns of variables that are spelt as a resource's field is, and not as the role gets it.
+func (s *survey) hiddenVariables() {
+	spec := s.resource.spec
+	keys := spec.Keys()
+	for name, at := range s.firstRead {
+		seen := spec.Seen(name)
+		_, alsoRead := s.firstRead[seen]
+		defined := s.definitions[name]
+		switch {
+		case s.given[name] != nil || spec.Named(name) != nil || s.values[name].HasInput():
+		case slices.ContainsFunc(defined, func(d *definition) bool { return !d.standing }):
+		case seen != name && !alsoRead && (slices.Contains(keys, name) || defined == nil && (spec.Named(seen) != nil || spec.Open() && isCamel(name))):
+			s.add(hiddenVariable, at, certain, "%s is never set by the resource: a role sees spec.%s as %s", name, name, seen).mend = spellingMend
+		case defined == nil && !s.resource.watch.SnakeCaseParameters:
+			if i := slices.IndexFunc(keys, func(key string) bool { return runner.SnakeCase(key) == name }); i >= 0 {
+				s.add(hiddenVariable, at, certain, "%s is never set: with snakeCaseParameters off, a role sees spec.%s as %s", name, keys[i], keys[i]).mend = spellingMend
+			}
+		}
+	}
+}
+
+func isCamel(name string) bool {
+	return 'a' <= name[0] && name[0] <= 'z' && name != strings.ToLower(name)
+}

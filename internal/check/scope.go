@@ -1,0 +1,204 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/templar"
+	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/check/guess"
+)
+
+// scope is where a template is evaluated: in a task, and maybe in a file, with some names of its own.
+type scope struct {
+	*survey
+	visit *play.Visit
+	// taskVars are the task's own that are not being evaluated.
+	taskVars map[string]*templar.Program
+	locals   map[string]*guess.Value
+	// file is the template being read, if any, and syntax is its syntax.
+	file   string
+	syntax jinja.Syntax
+	// doubt is how sure it is that a run gets here, and branched says that a condition in the template decides.
+	doubt    reach
+	branched bool
+	// reads counts the variables read whose values are not the task's own constants.
+	reads *int
+}
+
+func (s *survey) scopeOf(v *play.Visit) scope {
+	return scope{survey: s, visit: v, taskVars: v.Task.Vars(), locals: map[string]*guess.Value{}, doubt: reachIf(v.Unsure), reads: new(int)}
+}
+
+// inner returns a scope whose assignments do not last.
+func (s scope) inner() scope {
+	s.locals, s.branched = maps.Clone(s.locals), false
+	return s
+}
+
+func (s scope) reach() reach {
+	if s.idle {
+		return unread
+	}
+	return s.doubt
+}
+
+// place gives the task's position to a part that has none.
+func (s scope) place(at value.Position) value.Position {
+	if at.File == "" || at.Line == 0 {
+		return s.visit.Task.Position
+	}
+	return at
+}
+
+func (s scope) variable(name string, at value.Position) *guess.Value {
+	if g, ok := s.locals[name]; ok {
+		return g
+	}
+	if program := s.taskVars[name]; program != nil {
+		s.taskVars = maps.Clone(s.taskVars)
+		delete(s.taskVars, name)
+		return guess.Either(guess.Input(s.resource.spec.Named(name)), s.program(program))
+	}
+	switch {
+	case name == "role_path" && s.visit.Role != nil:
+		return guess.Constant(s.visit.Role.Dir)
+	case name == "role_name" && s.visit.Role != nil:
+		return guess.Constant(s.visit.Role.Name)
+	case name == "playbook_dir":
+		return guess.Constant(s.visit.PlaybookDir())
+	case name == "omit":
+		return nil
+	case name == "vars":
+		return allVariables
+	case name == "hostvars":
+		return guess.Dict([]string{guess.Wildcard}, []*guess.Value{allVariables})
+	}
+	if _, read := s.firstRead[name]; !read && at.File != "" {
+		s.firstRead[name] = at
+	}
+	*s.reads++
+	return s.global(name)
+}
+
+// allVariables stands for `vars`.
+var allVariables = guess.Derived(guess.List())
+
+// outlined is a program, a condition, or a file in some syntax.
+type outlined struct {
+	program   *templar.Program
+	condition *templar.Condition
+	file      *templar.File
+	syntax    jinja.Syntax
+}
+
+func (c *checker) outline(of outlined) *jinja.Part {
+	if c.outlines[of] == nil {
+		switch {
+		case of.program != nil:
+			c.outlines[of] = of.program.Outline()
+		case of.condition != nil:
+			c.outlines[of] = of.condition.Outline()
+		default:
+			c.outlines[of] = of.file.Outline(of.syntax)
+		}
+	}
+	return c.outlines[of]
+}
+
+// program evaluates a value of a task or of a file of variables.
+func (s scope) program(p *templar.Program) *guess.Value {
+	if p == nil {
+		return nil
+	}
+	s.file = ""
+	return s.inner().evaluate(s.outline(outlined{program: p}))
+}
+
+// arguments returns the task's, as a dict.
+func (s scope) arguments() *guess.Value {
+	own, further := s.visit.Task.Arguments()
+	args := s.program(own)
+	if further != nil {
+		return guess.Either(args, s.program(further))
+	}
+	return args
+}
+
+// argumentNamed evaluates one argument and no other.
+func (s scope) argumentNamed(name string) *guess.Value {
+	own, _ := s.visit.Task.Arguments()
+	all := s.outline(outlined{program: own})
+	for i := 0; i < len(all.Parts); i += 2 {
+		if all.Parts[i].Value == name {
+			return s.evaluate(all.Parts[i+1])
+		}
+	}
+	return guess.Constant(s.visit.Task.Args.Dig(name))
+}
+
+func loopNames(t *play.Task) (item, index string) {
+	_, itemVar, indexVar := t.Loop()
+	if itemVar != nil {
+		item = value.Str(itemVar.Raw())
+	}
+	if indexVar != nil {
+		index = value.Str(indexVar.Raw())
+	}
+	return cmp.Or(item, "item"), cmp.Or(index, "ansible_loop")
+}
+
+// loopItems returns the list that the task loops over, or nil.
+func (s scope) loopItems() *guess.Value {
+	t := s.visit.Task
+	items, _, _ := t.Loop()
+	if items == nil {
+		return nil
+	}
+	terms := s.program(items)
+	if t.LoopLookup == "" {
+		return terms
+	}
+	listed, ok := terms.Items()
+	if !ok {
+		listed = []*guess.Value{terms}
+	}
+	return s.lookup(t.LoopLookup, call{at: t.Node.Get("with_" + t.LoopLookup).Position, args: listed, reads: *s.reads})
+}
+
+// withItem returns the scope of one round of the task's loop.
+func (s scope) withItem(item *guess.Value) scope {
+	name, index := loopNames(s.visit.Task)
+	s = s.inner()
+	s.locals[name], s.locals[index] = item, guess.Unknown
+	return s
+}
+
+// looped returns a scope that stands for all rounds of the task's loop at once.
+func (s scope) looped() scope {
+	if items, _, _ := s.visit.Task.Loop(); items == nil {
+		return s
+	}
+	return s.withItem(s.loopItems().Item())
+}
+
+// mostRounds is how many items of a loop are followed one by one.
+const mostRounds = 64
+
+// rounds returns a scope for each round of the task's loop, as far as they can be told apart.
+func (s scope) rounds() (all []scope) {
+	if items, _, _ := s.visit.Task.Loop(); items == nil {
+		return []scope{s}
+	}
+	item := s.loopItems().Item()
+	items := item.Alternatives()
+	if len(items) == 0 || len(items) > mostRounds {
+		return []scope{s.withItem(item)}
+	}
+	for _, item := range items {
+		all = append(all, s.withItem(item))
+	}
+	return all
+}
