@@ -11,7 +11,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/spf13/cobra"
 
+	"github.com/reeve/reeve/internal/check"
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/project"
 	"github.com/reeve/reeve/internal/release/image"
@@ -92,13 +94,23 @@ func (f *buildFlags) readOperator(args []string, options *image.Options) error {
 	if err != nil {
 		return console.Usage(err)
 	}
-	needs := image.NeedsOf(program)
-	for _, fault := range needs.Faults {
-		options.Log("warning: " + fault.Error())
+	report, err := check.Operator(operator)
+	if err != nil {
+		return console.Usage(err)
 	}
-	if len(needs.Reasons) > 0 && f.base == "" {
-		return fmt.Errorf("the operator needs more than an empty image has:\n  %s\nPass --base with an image that has it, or --base %s if those tasks never run",
-			strings.Join(needs.Reasons, "\n  "), image.Scratch)
+	needs := report.Needs
+	for _, fault := range report.Findings {
+		if fault.Severity == finding.Error {
+			options.Log(fmt.Sprintf("warning: %s:%d: %s", fault.File, fault.Line, fault.Message))
+		}
+	}
+	if len(needs.Outside) > 0 && f.base == "" {
+		var reasons strings.Builder
+		for _, need := range needs.Outside {
+			fmt.Fprintf(&reasons, "\n  %s:%d: %s", need.File, need.Line, need.Message)
+		}
+		return fmt.Errorf("the operator needs more than an empty image has:%s\nPass --base with an image that has it, or --base %s if those tasks never run",
+			reasons.String(), image.Scratch)
 	}
 	options.Programs = needs.Programs
 	options.Files, err = image.Collect(image.Sources{Settings: program.Engine.Settings(), Watches: program.File, Include: f.include, Collections: needs.Collections})
