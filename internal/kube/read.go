@@ -47,6 +47,9 @@ func (s *Session) look(ctx context.Context, t *touch, ref Ref, trustAbsence bool
 	if t.isPlanned {
 		return t.planned, nil
 	}
+	if s.options.BeforeSelf != nil && s.owner.is(ref) {
+		s.options.BeforeSelf()
+	}
 	if !s.distrust {
 		if s.owner.is(ref) {
 			object, _ := s.owner.Current()
@@ -106,6 +109,9 @@ func (q Query) request() request {
 
 // List asks the server. Unlike the server's, its items have apiVersion and kind.
 func (s *Session) List(ctx context.Context, q Query) ([]*Object, error) {
+	if s.options.BeforeSelf != nil && q.GroupKind() == s.owner.GroupKind() {
+		s.options.BeforeSelf()
+	}
 	s.watchList(ctx, q)
 	objects, _, err := s.cluster.list(ctx, q)
 	s.noteListed(q.Resource, objects)

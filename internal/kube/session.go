@@ -23,6 +23,8 @@ type SessionOptions struct {
 	DryRun bool
 	// Warn hears the server's warnings.
 	Warn func(message string)
+	// BeforeSelf, if set, is called before each read that can return the owner's resource.
+	BeforeSelf func()
 }
 
 // Session is one run's view of the cluster. It is not safe for concurrent use.

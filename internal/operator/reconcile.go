@@ -35,6 +35,9 @@ type pass struct {
 	started time.Time
 	drifted bool
 
+	// sayRunning writes a first run's Running condition, once. It is nil in other runs.
+	sayRunning func()
+
 	session *kube.Session
 	// outcome is nil if the role did not run.
 	outcome *runner.Outcome
@@ -185,7 +188,7 @@ func (p *pass) finalize(ctx context.Context) error {
 }
 
 func (p *pass) openSession() {
-	p.session = p.operator.cluster.Session(kube.SessionOptions{Owner: p.Owner, Policy: p.watch.Policy, New: p.isNew})
+	p.session = p.operator.cluster.Session(kube.SessionOptions{Owner: p.Owner, Policy: p.watch.Policy, New: p.isNew, BeforeSelf: p.sayRunning})
 	p.isNew = false
 }
 

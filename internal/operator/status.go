@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -132,7 +133,8 @@ func startPriority(watch *runner.Watch, r *resource) int {
 }
 
 // reportRunning withdraws Successful before a new generation runs. A first run
-// says that it is running only if it is slow, and any other run says nothing.
+// says that it is running only if it is slow or reads its own resource, where
+// roles count on finding a status. Any other run says nothing.
 func (p *pass) reportRunning(ctx context.Context) (stop func(), err error) {
 	stop = func() {}
 	if !p.watch.ManageStatus || p.generation == p.meta.Generation && p.generation != 0 {
@@ -145,15 +147,15 @@ func (p *pass) reportRunning(ctx context.Context) (stop func(), err error) {
 		}
 		return stop, err
 	}
-	done := make(chan struct{})
-	timer := time.AfterFunc(slowRun, func() {
-		defer close(done)
-		_ = p.setConditions(ctx, running, nil, false) // The write at the run's end reports any trouble.
-	})
+	var once sync.Once
+	p.sayRunning = func() {
+		// The write at the run's end reports any trouble.
+		once.Do(func() { _ = p.setConditions(ctx, running, nil, false) })
+	}
+	timer := time.AfterFunc(slowRun, p.sayRunning)
 	return func() {
-		if !timer.Stop() {
-			<-done
-		}
+		timer.Stop()
+		once.Do(func() {})
 	}, nil
 }
 

@@ -103,6 +103,28 @@ func TestSuccessfulIsWithdrawnWhileANewGenerationRuns(t *testing.T) {
 	r.condition("a", "Ready", "True")
 }
 
+func TestAFirstRunFindsItselfRunning(t *testing.T) {
+	r := newRig(t, "", `
+- set_fact: {seen: "{{ lookup('vars', '_GROUP_widget' | regex_replace('[.-]', '_')) }}"}
+  when: route == 'variable'
+- set_fact: {seen: "{{ lookup('k8s', api_version='GROUP/v1', kind='Widget', namespace='NS', resource_name=route) }}"}
+  when: route == 'get'
+- set_fact: {seen: "{{ query('k8s', api_version='GROUP/v1', kind='Widget', namespace='NS') | selectattr('spec.route', 'eq', route) | first }}"}
+  when: route == 'list'
+- k8s:
+    definition:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "{{ route }}", namespace: NS}
+      data: {status: "{{ seen.status.conditions[0].reason | default('none') }}"}
+`)
+	r.start()
+	for _, route := range []string{"variable", "get", "list"} {
+		r.widget(route, "route: "+route)
+		r.await("ConfigMap", route, "Running", "data", "status")
+	}
+}
+
 func TestFaultsInARoleFailOnlyTheResourcesThatReachThem(t *testing.T) {
 	r := newRig(t, "", `
 - include_tasks: "{{ file }}.yml"

@@ -48,12 +48,26 @@ func (w *Watch) variables(object *kube.Object, finalize bool) (vars, meta *value
 	return vars, meta, nil
 }
 
+// addRunning adds the condition that ansible-operator writes before a first run, and that reeve may put off.
+func addRunning(resource *value.Dict) {
+	status, ok := resource.Dig("status").(*value.Dict)
+	if !ok {
+		status = value.NewDict(1)
+		resource.Set("status", status)
+	}
+	status.Set("conditions", value.NewList(value.DictOf("lastTransitionTime", resource.Dig("metadata", "creationTimestamp"),
+		"message", "Running reconciliation", "reason", "Running", "status", "True", "type", "Running")))
+}
+
 // whole returns the resource, of which metadata and status are by far the most.
 func (w *Watch) whole(object *kube.Object) value.Value {
 	decoded, err := pyjson.Decode(object.JSON)
 	resource, ok := decoded.(*value.Dict)
 	if !ok {
 		return &value.Undefined{Message: fmt.Sprint("the resource cannot be decoded: ", err)}
+	}
+	if w.ManageStatus && resource.Dig("status", "conditions") == nil {
+		addRunning(resource)
 	}
 	for _, entry := range resource.Entries() {
 		resource.Set(entry.Key, w.part(value.Str(entry.Key), entry.Value))
