@@ -135,7 +135,9 @@ func (r *Rig) pending(state operator.Resource, since time.Time) bool {
 	defer r.mu.Unlock()
 	past := r.history[state.UID]
 	if last.Failure != "" {
-		return past.failingSince.IsZero() || time.Since(past.failingSince) < failureGrace
+		// A retry that follows a failure within the grace is heard out, however long it takes.
+		graceEnds := past.failingSince.Add(failureGrace)
+		return past.failingSince.IsZero() || time.Now().Before(graceEnds) || state.Busy && past.ended.Before(graceEnds)
 	}
 	foundNothingToDo := len(last.Changes) == 0 && past.ended.Add(-last.Duration).After(since)
 	return state.Busy && !foundNothingToDo
