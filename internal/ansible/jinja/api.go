@@ -188,6 +188,8 @@ type Render struct {
 	// Capture, if set, gives the value of a macro call or a set block from its
 	// output. Otherwise that value is the text.
 	Capture func(Output) value.Value
+	// Override, if set, is asked for each filter and test first. It returns nil to leave a name its usual meaning.
+	Override func(kind Kind, name string) (*Func, error)
 	// Budget, if set, is shared by renderings that start one another.
 	Budget *Budget
 }

@@ -213,7 +213,7 @@ func (c *compiler) apply(n *applyNode) eval {
 	inputAt := n.input.place()
 	return func(f *frame) value.Value {
 		fn, v := known, input(f)
-		if fn == nil {
+		if fn == nil || f.run.Override != nil {
 			var err error
 			fn, err = f.run.find(kind, name)
 			args.at.check(err)

@@ -155,6 +155,11 @@ func (r *run) solid(v value.Value) (value.Value, error) {
 }
 
 func (r *run) find(kind Kind, name string) (*Func, error) {
+	if r.Override != nil {
+		if fn, err := r.Override(kind, name); fn != nil || err != nil {
+			return fn, err
+		}
+	}
 	if fn := r.env.Find(kind, name); fn != nil {
 		return fn, nil
 	}

@@ -31,6 +31,8 @@ type Fallback interface {
 	Lookup(name string, where Where) (*module.Lookup, error)
 	// Func finds a filter or a test.
 	Func(kind jinja.Kind, name string, where Where) (*jinja.Func, error)
+	// Own lists the plugins that a role or a playbook has in its directory.
+	Own(dir string) []PluginName
 	// Close is as for an [Engine].
 	Close()
 }
@@ -51,6 +53,7 @@ type Engine struct {
 	modules   registry[module.Module]
 	lookups   registry[module.Lookup]
 	fallback  Fallback
+	shadows   shadows
 	// omit is the value of the variable omit, which no resource can guess.
 	omit         value.Value
 	machineFacts func() *value.Dict

@@ -81,6 +81,9 @@ func (r *run) perform() (done outcome) {
 			done = broken(fmt.Errorf("internal error, please report it: %v", cause))
 		}
 	}()
+	if r.engine.shadows.some.Load() {
+		r.templar.Override = r.ownFunc
+	}
 	// A no_log that cannot be evaluated yet, as it may need the loop's item, counts as on.
 	noLog, err := r.flag(cmp.Or(r.task.noLog, r.frame.noLog), false)
 	r.noLog = noLog || err != nil

@@ -307,6 +307,9 @@ func (r *run) checkModules(foreign []*Task, f *frame) error {
 // module returns the current task's module.
 func (r *run) module() (*module.Module, error) {
 	t := r.task
+	if own, err := r.ownModule(t.Action); own != nil || err != nil {
+		return own, err
+	}
 	if t.Module != nil {
 		return t.Module, nil
 	}

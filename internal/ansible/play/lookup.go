@@ -48,6 +48,9 @@ func undef(c *jinja.Call) (value.Value, error) {
 }
 
 func (r *run) lookup(name string) (*module.Lookup, error) {
+	if own, err := r.ownLookup(name); own != nil || err != nil {
+		return own, err
+	}
 	if lookup := r.engine.lookups.find(name); lookup != nil {
 		return lookup, nil
 	}

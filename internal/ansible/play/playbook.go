@@ -44,6 +44,7 @@ func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
 	if len(node.Items) == 0 {
 		return nil, faultAt(value.Position{File: path, Line: 1}, "a playbook must be a list of plays, each beginning with \"- hosts:\"")
 	}
+	e.noteShadows(filepath.Dir(path))
 	hostVars, err := e.inventoryVars(filepath.Dir(path))
 	if err != nil {
 		return nil, err

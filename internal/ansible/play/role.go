@@ -61,6 +61,7 @@ func (e *Engine) role(request roleRequest) (*Role, error) {
 	role, err := e.findRole(request)
 	if err == nil {
 		e.project.add(role.Dir)
+		e.noteShadows(role.Dir)
 		err = e.loadRole(role, request.from)
 	}
 	e.roles.put(request, loadedRole{role, err})

@@ -45,6 +45,9 @@ func New(settings play.Settings) *Bridge {
 // Close ends the workers. Runs that are under way may go on calling plugins.
 func (b *Bridge) Close() { b.pool.close() }
 
+// Own implements [play.Fallback].
+func (b *Bridge) Own(dir string) []play.PluginName { return b.finder.Own(dir) }
+
 // Module implements [play.Fallback].
 func (b *Bridge) Module(name string, where play.Where) (*module.Module, error) {
 	return b.target(Module, name, where).module, nil

@@ -96,6 +96,12 @@ func everyKind(t *testing.T, p project) {
 	for _, failure := range p.Playbook("plugins.yml").Run(t.Context(), play.Options{}).Failures {
 		t.Error(failure)
 	}
+	for _, failure := range p.run(t.Context(), "include_role: {name: first}, include_role: {name: second}", play.Options{}).Failures {
+		t.Errorf("of two roles with a filter of one name, each should get its own: %v", failure)
+	}
+	if got := value.Str(p.must(t, "'a/b' | basename")); got != "b" {
+		t.Errorf("a role's own basename reached a play without that role, and gave %q", got)
+	}
 }
 
 func valuesCrossExactly(t *testing.T, p project) {

@@ -114,6 +114,20 @@ func (f *Finder) Find(kind Kind, name string, where play.Where) (Plugin, bool) {
 	return own, ok
 }
 
+// Own lists the plugins that a role or a playbook has in its directory, less those whose names are computed.
+func (f *Finder) Own(dir string) (names []play.PluginName) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for _, kind := range []Kind{Filter, Test, Lookup, Module} {
+		for _, sort := range kind.sorts() {
+			for _, name := range f.index(sort, filepath.Join(dir, sort.ownDir())).certain {
+				names = append(names, play.PluginName{Kind: string(kind), Name: name})
+			}
+		}
+	}
+	return names
+}
+
 // ownDirs returns the directories of one sort that belong to the project or are configured, nearest first.
 func (f *Finder) ownDirs(sort string, where play.Where) []string {
 	dirs := make([]string, len(where.Dirs))

@@ -16,7 +16,7 @@ func TestFind(t *testing.T) {
 		root  = "testdata/project/"
 		tools = root + "collections/ansible_collections/acme/tools/plugins/"
 	)
-	finder := NewFinder(play.Settings{PluginPaths: map[string][]string{"library": {tools + "modules"}}})
+	finder := NewFinder(play.Settings{PluginPaths: map[string][]string{"library": {tools}}})
 	where := play.Where{Dirs: []string{root + "roles/second", root + "roles/first", root}}
 	for _, test := range []struct {
 		kind Kind
@@ -34,7 +34,7 @@ func TestFind(t *testing.T) {
 		{Test, "over_10", Plugin{Name: "over_10", File: root + "test_plugins/sizes.py", Unsure: true}},
 		{Lookup, "greet", Plugin{Name: "greet", File: root + "lookup_plugins/greet.py"}},
 		{Lookup, "../library/report", Plugin{}},
-		{Module, "unchecked", Plugin{Name: "unchecked", File: root + "library/nested/unchecked.py"}},
+		{Module, "unchecked", Plugin{Name: "unchecked", File: root + "library/unchecked.py"}},
 		{Module, "twice", Plugin{Name: "twice", File: root + "action_plugins/twice.py"}},
 		{Module, "add", Plugin{Name: "add", File: tools + "modules/add.py"}},
 		{Module, "acme.tools.old_add", Plugin{Name: "acme.tools.add", File: tools + "modules/add.py", Collection: "acme.tools"}},

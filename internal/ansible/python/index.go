@@ -12,6 +12,8 @@ import (
 type index struct {
 	// files holds the file of each name.
 	files map[string]string
+	// certain are the names that are beyond doubt.
+	certain []string
 	// computed are the files of filters or tests that may provide other names too.
 	computed []string
 }
@@ -52,7 +54,11 @@ func (x *index) read(kind Kind, dir string, depth int) {
 		case extension == ".py" && (kind == Filter || kind == Test):
 			x.readFunctions(kind, path)
 		case extension == ".py" || kind == Module && !slices.Contains(notModules, extension):
-			x.add(strings.TrimSuffix(entry, extension), path)
+			name := strings.TrimSuffix(entry, extension)
+			x.add(name, path)
+			if depth == maxModuleDepth {
+				x.certain = append(x.certain, name)
+			}
 		}
 	}
 	if kind == Module && depth > 0 {
@@ -75,7 +81,9 @@ var (
 		`return\s*\{((?:\s*['"][\w.-]+['"]\s*:\s*[\w.]+\s*,?)*)\s*\}\s*?(?:\n|$)`)
 	quotedKey  = regexp.MustCompile(`['"]([\w.-]+)['"]\s*(?::|\]\s*=)`)
 	keywordKey = regexp.MustCompile(`[(,]\s*(\w+)\s*=\s*[\w.]+`)
-	tableStart = regexp.MustCompile(`(?m)^class (?:Filter|Test)Module\b`)
+	// tableMethod matches any filters or tests method, up to the next definition.
+	tableMethod = regexp.MustCompile(`(?s)def (?:filters|tests)\(.*?(?:\n\s*(?:def|class) |$)`)
+	tableStart  = regexp.MustCompile(`(?m)^class (?:Filter|Test)Module\b`)
 )
 
 // readFunctions notes the names in a file of filters or tests.
@@ -86,6 +94,9 @@ func (x *index) readFunctions(kind Kind, path string) {
 		return
 	}
 	source := comment.ReplaceAllString(string(data), "")
+	for _, key := range quotedKey.FindAllStringSubmatch(tableMethod.FindString(source), -1) {
+		x.certain = append(x.certain, key[1])
+	}
 	var keys [][]string
 	if table := plainTable.FindStringSubmatch(source); table != nil {
 		keys = quotedKey.FindAllStringSubmatch(table[1], -1)

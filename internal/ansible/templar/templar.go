@@ -35,6 +35,8 @@ type Final struct{ Value value.Value }
 type Templar struct {
 	// Context is handed to filters and lookups, and stops loops. It may be changed between calls.
 	Context context.Context
+	// Override is as for a [jinja.Render], and may be changed between calls too.
+	Override func(jinja.Kind, string) (*jinja.Func, error)
 
 	engine *Engine
 	host   Host
@@ -171,6 +173,7 @@ func (t *Templar) render(s *script, mode conversion, include func(string) (*File
 	convert := mode.converter()
 	output, err := s.template.Render(jinja.Render{
 		Context: t.Context, Host: r, State: t.host, Native: t.engine.native, Capture: convert, Budget: &t.budget,
+		Override: t.Override,
 	})
 	if err != nil || s.condition {
 		return output.Value, 0, err

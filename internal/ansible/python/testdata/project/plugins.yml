@@ -6,7 +6,7 @@
     colour: green
     derived: "{{ colour | backwards }}"
     derived_twice: "{{ lookup('probe', 'variable', 'derived') }}"
-  roles: [first, second]
+  roles: [first]
   tasks:
     - name: Filters and tests
       assert:
@@ -64,7 +64,8 @@
           - in_shell.said == 'two words'
           - twice.stdout == 'NEERGNEERG'
           - added.total == 3
-          - found.matched == 1
+          - found.matched == 2
           - raw.stdout_lines == ['raw']
           - "'def shout' in lookup('file', scratch.path + '/all')"
     - {file: {path: "{{ scratch.path }}", state: absent}}
+    - include_role: {name: namesakes}

@@ -11,7 +11,7 @@ class LookupModule(LookupBase):
             Display().warning(name)
             return []
         return [{
-            "variable": lambda: variables.get(name, "none"),
+            "variable": lambda: self._templar.template(variables.get(name, "none")),
             "names": lambda: sorted(key for key in variables if key.startswith(name)),
             "template": lambda: self._templar.template("<{{ %s }}>" % name),
             "file": lambda: os.path.basename(self.find_file_in_search_path(variables, "files", name)),
