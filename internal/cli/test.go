@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/suite"
 	"github.com/reeve/reeve/internal/suite/openshift"
+	"github.com/reeve/reeve/internal/suite/scenario"
 	"github.com/reeve/reeve/internal/suite/schema"
 )
 
@@ -19,10 +21,11 @@ func init() { commands = append(commands, newTest) }
 
 type testFlags struct {
 	pattern, matrix, junit string
-	quiet                  bool
+	quiet, update          bool
+	project                projectFlags
 }
 
-func newTest(App) *cobra.Command {
+func newTest(app App) *cobra.Command {
 	var f testFlags
 	cmd := &cobra.Command{
 		Use:   "test [flags] [PATH...]",
@@ -30,14 +33,19 @@ func newTest(App) *cobra.Command {
 		Long: `Run the test suites in files and folders, by default the working directory.
 
 Schema suites say what the API server should make of an object, and run offline.
-The suites of openshift/api run as they are.`,
+The suites of openshift/api run as they are.
+
+Scenarios say what an operator should do, and run on one embedded cluster. So do
+the checks that every sample of an operator gets, with or without a test file.`,
 		Example: `  reeve test
   reeve test tests/schema.yaml --run 'tier|replicas' --junit report.xml`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			return f.run(cmd, paths, []suite.Format{schema.Format(), openshift.Format()})
+			scenarios := scenario.New(scenario.Options{Start: app.StartCluster, Project: f.project.location(nil), Update: f.update})
+			err := f.run(cmd, paths, scenarios)
+			return cmp.Or(err, scenarios.Close())
 		},
 	}
 	flags := cmd.Flags()
@@ -45,10 +53,12 @@ The suites of openshift/api run as they are.`,
 	flags.StringVar(&f.matrix, "matrix", "", "write each case's verdict and rule to `FILE`, as JSON")
 	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only failures")
+	flags.BoolVar(&f.update, "update", false, "write the golden files of scenarios instead of comparing with them")
+	f.project.addTo(flags)
 	return cmd
 }
 
-func (f *testFlags) run(cmd *cobra.Command, paths []string, formats []suite.Format) error {
+func (f *testFlags) run(cmd *cobra.Command, paths []string, scenarios *scenario.Runner) error {
 	pattern, err := regexp.Compile(f.pattern)
 	if err != nil {
 		return console.Usagef("--run: %w", err)
@@ -57,7 +67,7 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string, formats []suite.Form
 	defer progress.Stop()
 	report := &suite.Report{Out: progress.Above(cmd.OutOrStdout()), Style: console.StyleFor(cmd.OutOrStdout()), Quiet: f.quiet}
 
-	suites, faults := suite.Discover(paths, formats)
+	suites, faults := scenarios.Discover(paths, schema.Format(), openshift.Format())
 	for _, fault := range faults {
 		report.AddFault(fault)
 	}

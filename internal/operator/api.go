@@ -55,7 +55,8 @@ type Options struct {
 	Lines runner.Detail
 	// Observe, if set, is called after each run, from several goroutines.
 	Observe func(*Run)
-	// Prepare, if set, may change the options and host of each run. Tests stub and cut short with it.
+	// Prepare, if set, may change the options and host of each run. Tests stub with it.
+	// A run that StopAfter ends is not reported, as after a crash, and another follows.
 	Prepare func(resource kube.Ref, options *play.Options, host *module.Host)
 }
 

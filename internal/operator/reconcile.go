@@ -192,7 +192,7 @@ func (p *pass) openSession() {
 	p.isNew = false
 }
 
-// errSuperseded ends a pass whose resource was edited before its role began.
+// errSuperseded ends a pass whose resource was edited before its role began, or that a test cut short.
 var errSuperseded = errors.New("the resource has changed")
 
 func (p *pass) runRole(ctx context.Context, finalize bool) error {
@@ -226,6 +226,11 @@ func (p *pass) runRole(ctx context.Context, finalize bool) error {
 		options.Prepare(p.Ref, &request.Play, &request.Host)
 	}
 	p.outcome = p.watch.Run(ctx, request)
+	if request.Play.StopAfter > 0 && p.outcome.Result.Ended {
+		// As after a crash, nothing is recorded or reported, and the next run begins.
+		p.enqueue(p.resource, priorityChanged)
+		return errSuperseded
+	}
 	if p.outcome.RequeueAfter != nil {
 		p.next = max(*p.outcome.RequeueAfter, time.Millisecond)
 	}

@@ -3,6 +3,7 @@ package suite
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +31,7 @@ func ReadFields(document manifest.Object, known ...string) Fields {
 }
 
 func (f Fields) allowOnly(known []string) {
-	for _, key := range slices.Sorted(maps.Keys(f.Content)) {
+	for _, key := range f.Keys() {
 		if slices.Contains(known, key) {
 			continue
 		}
@@ -64,6 +65,50 @@ func (f Fields) String(key string) string { return field[string](f, key, "text (
 
 // Map returns a key's mapping.
 func (f Fields) Map(key string) map[string]any { return field[map[string]any](f, key, "a mapping") }
+
+// Bool returns a key's true or false.
+func (f Fields) Bool(key string) bool { return field[bool](f, key, "true or false") }
+
+// Int returns a key's whole number, which must lie from least to most.
+func (f Fields) Int(key string, least, most int) int {
+	number, ok := f.Content[key].(int64)
+	if f.Has(key) && (!ok || number < int64(least) || number > int64(most)) {
+		f.Faultf(key, "%s must be a whole number from %d to %d", key, least, most)
+	}
+	return int(number)
+}
+
+// Regexp returns a key's regular expression. Without the key it matches everything.
+func (f Fields) Regexp(key string) *regexp.Regexp {
+	pattern, err := regexp.Compile(f.String(key))
+	if err != nil {
+		f.Faultf(key, "%s: %v", key, err)
+	}
+	return pattern
+}
+
+// Has reports whether the key is there, even as null.
+func (f Fields) Has(key string) bool {
+	_, present := f.Content[key]
+	return present
+}
+
+// Keys returns the keys, sorted.
+func (f Fields) Keys() []string { return slices.Sorted(maps.Keys(f.Content)) }
+
+// Section returns a key's mapping to read on. If any keys are known, it may have only those.
+func (f Fields) Section(key string, known ...string) Fields {
+	f.Map(key)
+	object, _ := f.Child(key)
+	section := Fields{Object: object, faults: f.faults}
+	if len(known) > 0 {
+		section.allowOnly(known)
+	}
+	return section
+}
+
+// Fault records an error that says its own place, or several that are joined.
+func (f Fields) Fault(err error) { *f.faults = append(*f.faults, manifest.Faults(err)...) }
 
 // OneOf returns a key's text, which must be one of the choices.
 func (f Fields) OneOf(key string, choices ...string) string {

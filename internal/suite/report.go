@@ -93,6 +93,8 @@ func (r *Report) describe(w io.Writer, result Result) {
 		}
 	case result.Verdict != nil && result.Verdict.Rule != NoRule:
 		fmt.Fprintf(w, "  %s   %s %s\n", r.Style.Green("ok"), name, r.Style.Dim("("+result.Verdict.Actual+": "+result.Verdict.Rule+")"))
+	case result.Note != "":
+		fmt.Fprintf(w, "  %s   %s %s\n", r.Style.Green("ok"), name, r.Style.Dim("("+console.Printable(result.Note)+")"))
 	default:
 		fmt.Fprintf(w, "  %s   %s\n", r.Style.Green("ok"), name)
 	}

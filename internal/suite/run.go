@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"regexp"
@@ -36,22 +37,36 @@ func Select(suites []*Suite, pattern *regexp.Regexp) (remaining int) {
 // Run yields each suite's results, in order. It empties a suite as it runs it,
 // which frees what the cases compiled.
 func Run(ctx context.Context, suites []*Suite) iter.Seq[[]Result] {
-	return parallel.Map(slices.Values(suites), func(suite *Suite) []Result {
-		cases := suite.Cases
-		suite.Cases = nil
-		var results []Result
-		for _, c := range cases {
-			result := Result{Suite: suite.Name, File: suite.File, Name: c.Name, Line: c.Line, Skip: c.Skip}
-			if c.Skip == "" {
-				start := time.Now()
-				result.Outcome = c.Run(ctx)
-				result.Duration = time.Since(start)
-			}
-			if ctx.Err() != nil {
-				break
-			}
-			results = append(results, result)
+	begun := parallel.Map(slices.Values(suites), func(suite *Suite) func() []Result {
+		if suite.Serial {
+			return func() []Result { return suite.run(ctx) }
 		}
-		return results
+		results := suite.run(ctx)
+		return func() []Result { return results }
 	})
+	return func(yield func([]Result) bool) {
+		for finish := range begun {
+			if !yield(finish()) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Suite) run(ctx context.Context) (results []Result) {
+	cases := s.Cases
+	s.Cases = nil
+	for _, c := range cases {
+		result := Result{Suite: s.Name, File: s.File, Name: c.Name, Line: c.Line, Skip: c.Skip}
+		if c.Skip == "" {
+			start := time.Now()
+			result.Outcome = c.Run(ctx)
+			result.Duration, result.Line, result.Skip = time.Since(start), cmp.Or(result.FailedAt, c.Line), result.Inapplicable
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		results = append(results, result)
+	}
+	return results
 }

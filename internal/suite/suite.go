@@ -27,6 +27,8 @@ type Suite struct {
 	Name  string
 	File  string
 	Cases []Case
+	// Serial suites run one at a time and in order, since they share something.
+	Serial bool
 }
 
 // Case is one test.
@@ -42,6 +44,12 @@ type Case struct {
 type Outcome struct {
 	// Failure is empty for a pass. Its first line is a summary, and a diff may follow.
 	Failure string
+	// FailedAt, if set, is a line that says more than the case's own.
+	FailedAt int
+	// Inapplicable, if set, says why there was nothing to test. The case counts as skipped.
+	Inapplicable string
+	// Note, if set, is shown beside a pass.
+	Note string
 	// Verdict is set by cases that belong in the matrix.
 	Verdict *Verdict
 }

@@ -3,6 +3,7 @@ package module
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 )
 
@@ -28,6 +29,16 @@ type Host struct {
 	Secret func(text string)
 	// Transport, if set, carries every HTTP request of uri, get_url and the url lookup.
 	Transport http.RoundTripper
+	// Dial, if set, makes the connections of wait_for.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Intercept, if set, is asked before a task starts a program. A reply stands in for the program.
+	Intercept func(argv []string) (*Reply, error)
+}
+
+// Reply is what a program would have left.
+type Reply struct {
+	Stdout, Stderr string
+	Code           int
 }
 
 type hostKey struct{}

@@ -38,6 +38,8 @@ type Options struct {
 	Admin *rest.Config
 	// Changed, if set, hears of each resource and child that is added, changed or deleted.
 	Changed func(track.Change)
+	// Childless leaves children untracked, which makes starting and settling much cheaper.
+	Childless bool
 }
 
 // Rig is a running operator, with its immutability webhook and a view of its resources.
@@ -85,7 +87,11 @@ func (r *Rig) start(ctx context.Context, options Options) (err error) {
 	}
 	// Files are otherwise read at first use, which may be after a broken edit.
 	r.Operator.Program().Faults()
-	if r.tracker, err = track.Start(ctx, options.Admin, r.kinds(), options.Changed); err != nil {
+	follow := track.Start
+	if options.Childless {
+		follow = track.StartChildless
+	}
+	if r.tracker, err = follow(ctx, options.Admin, r.kinds(), options.Changed); err != nil {
 		return err
 	}
 	if err := r.webhook.register(ctx, r.Operator.Program().File.Watches); err != nil {

@@ -34,6 +34,8 @@ type Tracker struct {
 	client    dynamic.Interface
 	discovery discovery.DiscoveryInterface
 	report    func(Change)
+	// childless leaves out every kind but those of the resources.
+	childless bool
 
 	mu       sync.Mutex
 	kinds    []schema.GroupKind
@@ -46,6 +48,15 @@ type Tracker struct {
 // Start follows the cluster until the context ends. Whatever happens after it
 // returns is passed to report, one change at a time; report must not call the tracker.
 func Start(ctx context.Context, config *rest.Config, kinds []schema.GroupKind, report func(Change)) (*Tracker, error) {
+	return start(ctx, config, kinds, report, false)
+}
+
+// StartChildless is [Start] for the resources alone, which costs a few requests instead of some for every kind.
+func StartChildless(ctx context.Context, config *rest.Config, kinds []schema.GroupKind, report func(Change)) (*Tracker, error) {
+	return start(ctx, config, kinds, report, true)
+}
+
+func start(ctx context.Context, config *rest.Config, kinds []schema.GroupKind, report func(Change), childless bool) (*Tracker, error) {
 	config = rest.CopyConfig(config)
 	config.WarningHandler = rest.NoWarnings{}
 	client, clientErr := dynamic.NewForConfig(config)
@@ -54,7 +65,7 @@ func Start(ctx context.Context, config *rest.Config, kinds []schema.GroupKind, r
 		return nil, err
 	}
 	t := &Tracker{
-		ctx: ctx, client: client, discovery: served, kinds: kinds, report: report,
+		ctx: ctx, client: client, discovery: served, kinds: kinds, report: report, childless: childless,
 		followed: map[schema.GroupResource]schema.GroupVersionResource{}, objects: map[types.UID]*Object{}, deleted: map[types.UID]bool{},
 	}
 	if err := t.CatchUp(); err != nil {
@@ -132,12 +143,18 @@ func (t *Tracker) discover() ([]schema.GroupVersionResource, error) {
 	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists) {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, resource := range list.APIResources {
-			if resource.Name != "events" {
+			if resource.Name != "events" && t.wants(version.WithKind(resource.Kind).GroupKind()) {
 				resources = append(resources, version.WithResource(resource.Name))
 			}
 		}
 	}
 	return resources, nil
+}
+
+func (t *Tracker) wants(kind schema.GroupKind) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.childless || slices.Contains(t.kinds, kind)
 }
 
 func (t *Tracker) follow(resource schema.GroupVersionResource) {

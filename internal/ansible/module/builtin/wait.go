@@ -167,7 +167,11 @@ func (p *probe) look(ctx context.Context) (bool, error) {
 
 func (p *probe) connect(ctx context.Context) (bool, error) {
 	const mostGreeting = 1 << 20
-	connection, refused := (&net.Dialer{Timeout: p.seconds("connect_timeout")}).DialContext(ctx, "tcp", p.address)
+	dial := module.HostOf(ctx).Dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: p.seconds("connect_timeout")}).DialContext
+	}
+	connection, refused := dial(ctx, "tcp", p.address)
 	if refused != nil {
 		return false, nil
 	}

@@ -58,6 +58,13 @@ func Run(ctx context.Context, command Command) (Result, error) {
 	if len(command.Argv) == 0 {
 		return Result{}, errors.New("no command given")
 	}
+	if intercept := module.HostOf(ctx).Intercept; intercept != nil {
+		if reply, err := intercept(command.Argv); err != nil {
+			return Result{}, err
+		} else if reply != nil {
+			return Result(*reply), nil
+		}
+	}
 	environment, err := Environ(ctx, command.Environment)
 	if err != nil {
 		return Result{}, err

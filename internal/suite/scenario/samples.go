@@ -1,0 +1,139 @@
+package scenario
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/spell"
+	"github.com/reeve/reeve/internal/suite"
+)
+
+const checksKind = "SampleChecks"
+
+// check is a test that every sample gets.
+type check struct {
+	id, title string
+	run       func(*exam, context.Context, *stage) (suite.Outcome, error)
+}
+
+var checks = []check{
+	{"reconciles", "it reconciles", (*exam).reconciles},
+	{"second-run", "a second run changes nothing", (*exam).secondRun},
+	{"deleted-child", "a deleted child returns", (*exam).deletedChild},
+	{"deletion", "deletion leaves nothing behind", (*exam).deletion},
+	{"cut-short", "a run cut short still converges", (*exam).cutShort},
+}
+
+// exemption takes samples out of checks. An empty list means all.
+type exemption struct {
+	samples []*sample
+	checks  []string
+	reason  string
+}
+
+func (e exemption) covers(s *sample, c check) bool {
+	return (len(e.samples) == 0 || slices.Contains(e.samples, s)) && (len(e.checks) == 0 || slices.Contains(e.checks, c.id))
+}
+
+// loadChecks reads a document that gives the checks of some samples their setting and their exemptions.
+func (r *Runner) loadChecks(document manifest.Object) (*suite.Suite, error) {
+	if document.Kind() != checksKind {
+		return nil, nil
+	}
+	operator, err := r.subjectOf(document)
+	if err != nil {
+		return nil, err
+	}
+	f := suite.ReadFields(document, append([]string{"kind", "name", "samples", "skip"}, settingKeys...)...)
+	samples := readSamples(f, "samples", operator)
+	if !f.Has("samples") {
+		samples = operator.samples
+	}
+	if len(operator.samples) == 0 {
+		f.Faultf("kind", "the operator has no samples: put one below config/samples/")
+	}
+	loaded := &suite.Suite{Name: f.String("name"), File: document.File, Serial: true}
+	from, exemptions := readSetting(f, setting{}), readExemptions(f, operator)
+	for _, s := range samples {
+		loaded.Cases = append(loaded.Cases, r.casesOf(operator, s, from, exemptions, document.Line)...)
+	}
+	if err := f.Err(); err != nil {
+		return nil, err
+	}
+	operator.lastSuite = loaded
+	return loaded, nil
+}
+
+func readSamples(f suite.Fields, key string, operator *subject) (samples []*sample) {
+	var names []string
+	for _, s := range operator.samples {
+		names = append(names, s.String())
+	}
+	for _, m := range readMentions(f, key) {
+		before := len(samples)
+		for _, s := range operator.samples {
+			if s.Kind() == m.kind && s.Name() == m.name && (m.namespace == "" || m.namespace == s.namespace()) {
+				samples = append(samples, s)
+			}
+		}
+		if name := m.kind + "/" + m.name; len(samples) == before && m.name != "" {
+			f.Faultf(key, "there is no sample %s%s", name, spell.Hint(name, names))
+		}
+	}
+	return samples
+}
+
+func readExemptions(parent suite.Fields, operator *subject) (exemptions []exemption) {
+	var ids []string
+	for _, c := range checks {
+		ids = append(ids, c.id)
+	}
+	for _, f := range parent.List("skip", "sample", "check", "reason") {
+		f.Require("reason")
+		e := exemption{samples: readSamples(f, "sample", operator), checks: f.Strings("check"), reason: f.String("reason")}
+		for _, id := range e.checks {
+			if !slices.Contains(ids, id) {
+				f.Faultf("check", "there is no check %q: the checks are %s", id, strings.Join(ids, ", "))
+			}
+		}
+		exemptions = append(exemptions, e)
+	}
+	return exemptions
+}
+
+// defaultChecks returns a suite for each file of samples that no document has covered.
+func (r *Runner) defaultChecks(operator *subject) (suites []*suite.Suite) {
+	for _, s := range operator.samples {
+		if s.covered {
+			continue
+		}
+		if len(suites) == 0 || suites[len(suites)-1].File != s.File {
+			suites = append(suites, &suite.Suite{File: s.File, Serial: true})
+		}
+		last := suites[len(suites)-1]
+		last.Cases = append(last.Cases, r.casesOf(operator, s, setting{}, nil, s.Line)...)
+	}
+	return suites
+}
+
+func (r *Runner) casesOf(operator *subject, s *sample, from setting, exemptions []exemption, line int) (cases []suite.Case) {
+	s.covered = true
+	from.given = inNamespace(from.given, s.namespace())
+	e := &exam{sample: s, setting: from}
+	for _, c := range checks {
+		one := suite.Case{Name: s.String() + ": " + c.title, Line: line}
+		one.Run = r.run(operator, func(ctx context.Context, on *stage) (suite.Outcome, error) {
+			if e.broken {
+				return suite.Outcome{Inapplicable: "the sample does not reconcile"}, nil
+			}
+			return c.run(e, ctx, on)
+		})
+		if i := slices.IndexFunc(exemptions, func(e exemption) bool { return e.covers(s, c) }); i >= 0 {
+			one.Skip = exemptions[i].reason
+		}
+		cases = append(cases, one)
+	}
+	return cases
+}
