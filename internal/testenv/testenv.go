@@ -24,7 +24,7 @@ const Patience = 2 * time.Minute
 // Main runs a package's tests, then stops the cluster if one was started.
 // A package that calls [Cluster] calls it from TestMain, with any further
 // flags for `reeve dev`, such as --stubs.
-func Main(m *testing.M, flags ...string) {
+func Main(m interface{ Run() int }, flags ...string) {
 	devFlags = flags
 	status := m.Run()
 	if err := stopCluster(); err != nil {
