@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -144,7 +145,7 @@ func (c *Cluster) ansibleCosts() (costs []bar, err error) {
 	if program, err := exec.LookPath("ansible-playbook"); err != nil {
 		c.Skip("against ansible-playbook", "it is not on PATH")
 	} else {
-		usage, err := c.playbookCost(program)
+		usage, err := c.playbookCost(program, filepath.Join(devExample, "roles", "resourceprune"), resourceprunes, tenant(0), "nightly")
 		if err != nil {
 			return nil, err
 		}
@@ -166,16 +167,18 @@ func (c *Cluster) ansibleCosts() (costs []bar, err error) {
 	return append(costs, bar{who.name, usage.CPU.Seconds() / runs}), err
 }
 
-func (c *Cluster) playbookCost(program string) (Usage, error) {
-	resource, err := c.In(resourceprunes, tenant(0)).Get(c.Context, "nightly", metav1.GetOptions{})
+// playbookCost runs a role under ansible-playbook, with the variables that an operator would give it for a resource.
+func (c *Cluster) playbookCost(program, role string, kind Kind, namespace, name string) (Usage, error) {
+	resource, err := c.In(kind, namespace).Get(c.Context, name, metav1.GetOptions{})
 	if err != nil {
 		return Usage{}, err
 	}
 	spec, _ := resource.Object["spec"].(map[string]any)
 	vars := snakeCased(spec)
-	vars["ansible_operator_meta"] = map[string]any{"name": "nightly", "namespace": tenant(0)}
+	vars["ansible_operator_meta"] = map[string]any{"name": name, "namespace": namespace}
+	vars["_"+strings.NewReplacer(".", "_", "-", "_").Replace(kind.Group)+"_"+strings.ToLower(kind.Kind)] = resource.Object
 	text, err := json.Marshal(vars)
-	role, absErr := filepath.Abs(filepath.Join(devExample, "roles", "resourceprune"))
+	role, absErr := filepath.Abs(role)
 	playbook := filepath.Join(c.Dir, "playbook.yml")
 	if err := errors.Join(err, absErr, os.WriteFile(playbook, fmt.Appendf(nil, "- {hosts: localhost, gather_facts: false, roles: [%q]}\n", role), 0o600)); err != nil {
 		return Usage{}, err
