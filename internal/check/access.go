@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -68,8 +69,8 @@ func (s scope) cluster(action string, args *guess.Value, use fileUse) {
 func (s scope) definitionOf(args *guess.Value, use fileUse) *guess.Value {
 	all := []*guess.Value{s.named(args, "resource_definition")}
 	if src := args.Member("src"); src != nil {
-		// It is relative to the working directory, which only the run knows.
-		use.optional = true
+		// A relative name depends on the working directory, which only the run knows.
+		use.optional = slices.ContainsFunc(src.Texts(), func(name string) bool { return !filepath.IsAbs(name) })
 		all = append(all, s.contents(s.find("files", src, use)))
 	}
 	use = fileUse{at: s.argumentPosition("template"), fixed: *s.reads == 0 || s.isConstant("template")}
@@ -130,7 +131,7 @@ func withNames(objects []guess.Object, version, kind *guess.Value) (all []guess.
 }
 
 func filledIn(own string, argument *guess.Value) []string {
-	if texts := argument.Texts(); len(texts) > 0 && (own == "" || own == guess.Wildcard) {
+	if texts := argument.UsualTexts(); len(texts) > 0 && (own == "" || own == guess.Wildcard) {
 		return texts
 	}
 	return []string{own}

@@ -41,6 +41,9 @@ func (s scope) find(dir string, name *guess.Value, use fileUse) (all []match) {
 	var missing, computed []string
 	for _, text := range name.Texts() {
 		text = innerTemplate.ReplaceAllLiteralString(strings.TrimSpace(text), guess.Wildcard)
+		if text == "" {
+			continue
+		}
 		paths := s.matches(dir, text)
 		for _, path := range paths {
 			all, s.reached[path] = append(all, match{path, !guess.Exact(text)}), true
@@ -49,7 +52,7 @@ func (s scope) find(dir string, name *guess.Value, use fileUse) (all []match) {
 		case s.atRunTime(text) || use.optional:
 		case !guess.Exact(text):
 			computed = append(computed, guess.Show(text))
-		case paths == nil && text != "":
+		case paths == nil:
 			missing = append(missing, text)
 		}
 	}

@@ -57,7 +57,9 @@ func (s scope) reshape(name string, c call) *guess.Value {
 	switch name {
 	case "default", "d":
 		return guess.Either(input, c.arg(1))
-	case "combine", "union":
+	case "combine":
+		return guess.Either(c.args...).Flatten().AsDict()
+	case "union":
 		return guess.Either(c.args...)
 	case "ternary":
 		return guess.Either(c.args[1:]...)

@@ -116,16 +116,7 @@ func (c *checker) fault(kind code, err error, at value.Position, r reach) {
 		c.add(missingCollection, at, r, "a role of the collection %s is used, and that is not installed", match[1]).mend = installMend(match[1])
 		return
 	}
-	c.add(kind, at, r, "%v", err).mend = extensionMend(err)
-}
-
-var extensionTag = regexp.MustCompile(`unknown tag '(do|break|continue)'`)
-
-func extensionMend(err error) string {
-	if !extensionTag.MatchString(err.Error()) {
-		return ""
-	}
-	return "set jinja2_extensions = jinja2.ext.do,jinja2.ext.loopcontrols under [defaults] in ansible.cfg"
+	c.add(kind, at, r, "%v", err)
 }
 
 func installMend(collection string) string { return "ansible-galaxy collection install " + collection }

@@ -48,7 +48,7 @@ func (s scope) plugin(k pluginKind, name string, at value.Position) bool {
 
 // foreign notes a plugin that is not native.
 func (c *checker) foreign(k pluginKind, name string, where play.Where, at value.Position, r reach) {
-	hint := spell.Hint(shortName(name), k.names(c.engine))
+	hint := hintAt(name, k.names(c.engine))
 	plugin, found := c.plugins.Find(k.kind, name, where)
 	if !found {
 		c.absent(k, name, hint, where, at, r)
@@ -69,6 +69,18 @@ func (c *checker) foreign(k pluginKind, name string, where play.Where, at value.
 	}
 }
 
+// hintAt suggests a native name. For a full name it is one of the same collection.
+func hintAt(name string, names []string) string {
+	collection := strings.TrimSuffix(name, shortName(name))
+	var short []string
+	for _, other := range names {
+		if rest, ok := strings.CutPrefix(other, collection); ok || collection == "ansible.builtin." {
+			short = append(short, rest)
+		}
+	}
+	return spell.Hint(shortName(name), short)
+}
+
 // absent tells a misspelt name from one whose collection is not installed.
 func (c *checker) absent(k pluginKind, name, hint string, where play.Where, at value.Position, r reach) {
 	var candidates []string
@@ -78,13 +90,12 @@ func (c *checker) absent(k pluginKind, name, hint string, where play.Where, at v
 		candidates = slices.DeleteFunc(slices.Clone(where.Collections), func(name string) bool { return slices.Contains(nativeCollections, name) })
 	}
 	candidates = slices.DeleteFunc(candidates, func(collection string) bool {
-		return slices.Contains(nativeCollections[:2], collection) || hint != "" && slices.Contains(nativeCollections, collection) ||
-			c.plugins.CollectionDirs(collection, where) != nil
+		return slices.Contains(nativeCollections[:2], collection) || hint != "" || c.plugins.CollectionDirs(collection, where) != nil
 	})
 	switch {
 	case len(candidates) > 0:
-		c.add(missingCollection, at, r, "the %s %q is not native, and the collection %s is not installed%s",
-			k.kind, name, strings.Join(candidates, " or "), hint).mend = installMend(candidates[0])
+		c.add(missingCollection, at, r, "the %s %q is not native, and the collection %s is not installed",
+			k.kind, name, strings.Join(candidates, " or ")).mend = installMend(candidates[0])
 	case k.kind == python.Module && hint == "" && play.OnceInAnsible(name):
 		c.add(missingCollection, at, r, "the module %q is not native, and no installed collection has it", name).mend =
 			"install its collection with ansible-galaxy, and call it by its full name"

@@ -19,7 +19,12 @@ func (s scope) process(action string, args *guess.Value) {
 		if chosen, ok := args.Member("executable").Literal(); ok {
 			shell = value.Str(chosen)
 		}
-		s.runsShell(shell, line, at)
+		if strings.HasSuffix(shell, "sh") {
+			s.runsShell(shell, line, at)
+		} else {
+			s.runs(at, []string{shell})
+			s.readAsShell(line, at)
+		}
 	case "script":
 		for _, text := range line.Texts() {
 			if name := firstWord(text); name != "" {

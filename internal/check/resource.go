@@ -61,6 +61,7 @@ func (s *survey) hiddenMember(object *guess.Value, key string, at value.Position
 	for _, field := range object.Fields() {
 		if seen := field.Seen(key); seen != key && field.Child(seen) != nil {
 			s.add(hiddenVariable, at, certain, "%s is never set: a role sees %s.%s as %s", key, field.Path, key, seen).mend = spellingMend
+			return
 		}
 	}
 }

@@ -82,10 +82,22 @@ func (c *checker) newSurvey(r *resource, target watches.Target) *survey {
 	}
 	for _, vars := range []*value.Dict{r.watch.Vars, target.Vars} {
 		for name, v := range vars.All() {
-			s.given[value.Str(name)] = guess.Constant(v)
+			if program := c.engine.Templates().Compile(v, r.watch.Position); program.Constant() {
+				s.given[value.Str(name)] = guess.Constant(v)
+			} else {
+				s.definitions[value.Str(name)] = []*definition{{guess: func() *guess.Value { return s.ofWatch(program) }}}
+			}
 		}
 	}
 	return s
+}
+
+// ofWatch evaluates a template in a watch's vars, as the first task would.
+func (s *survey) ofWatch(program *templar.Program) *guess.Value {
+	if len(s.visits) == 0 {
+		return guess.Unknown
+	}
+	return s.scopeOf(s.visits[0]).program(program)
 }
 
 // walk collects the plan's tasks and variables. Names are guessed with what the walk before found.

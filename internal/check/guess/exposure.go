@@ -2,7 +2,6 @@ package guess
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -53,7 +52,7 @@ func (s *scanner) document(g *Value, at Place) {
 	s.done[key] = cursor{}
 	switch g.form {
 	case joined:
-		if slices.ContainsFunc(g.Texts(), func(text string) bool { return strings.Trim(text, Wildcard+" \r\n-") != "" }) {
+		if g.words {
 			s.scan(g, cursor{}, at)
 		}
 	case printed, either, derived, list:
@@ -81,7 +80,7 @@ func (s *scanner) scan(g *Value, c cursor, at Place) cursor {
 		if s.shell {
 			return c
 		}
-		return c.read(g.Texts()[0])
+		return c.read(value.Str(g.constant))
 	}
 	key := scanned{value: g, from: c, at: at}
 	if _, done := s.done[key]; !done {

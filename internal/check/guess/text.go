@@ -22,7 +22,15 @@ func (g *Value) Texts() []string {
 	if g == nil {
 		return nil
 	}
-	return speller{}.texts(g)
+	return speller{spelt: map[*Value][]string{}}.texts(g)
+}
+
+// UsualTexts is [Value.Texts] for a resource that leaves alone the fields which have a default.
+func (g *Value) UsualTexts() []string {
+	if g == nil {
+		return nil
+	}
+	return speller{spelt: map[*Value][]string{}, usual: true}.texts(g)
 }
 
 // Exact reports whether a text has no [Wildcard].
@@ -31,16 +39,19 @@ func Exact(text string) bool { return !strings.Contains(text, Wildcard) }
 // Show writes a text's wildcards as stars.
 func Show(text string) string { return strings.ReplaceAll(text, Wildcard, "*") }
 
-type speller map[*Value][]string
+type speller struct {
+	spelt map[*Value][]string
+	usual bool
+}
 
 func (s speller) texts(g *Value) []string {
 	if g == nil {
 		return []string{Wildcard}
 	}
-	if s[g] == nil {
-		s[g] = s.spell(g)
+	if s.spelt[g] == nil {
+		s.spelt[g] = s.spell(g)
 	}
-	return s[g]
+	return s.spelt[g]
 }
 
 func (s speller) spell(g *Value) (all []string) {
@@ -51,12 +62,17 @@ func (s speller) spell(g *Value) (all []string) {
 		}
 		return []string{value.Str(g.constant)}
 	case input:
-		return g.field.choices()
+		return g.field.choices(s.usual)
 	case printed:
 		return s.texts(g.parts[0])
 	case either:
 		for _, part := range g.parts {
-			all = append(all, s.texts(part)...)
+			if texts := s.texts(part); !s.usual || part.form != input || texts[0] != Wildcard {
+				all = append(all, texts...)
+			}
+		}
+		if all == nil {
+			return []string{Wildcard}
 		}
 		slices.Sort(all)
 		return slices.Compact(all)
@@ -89,14 +105,17 @@ func product(starts, ends []string) (all []string) {
 }
 
 // choices are the texts of an enum, or else any.
-func (f *Field) choices() (all []string) {
-	if f.schema == nil || len(f.schema.Enum) == 0 {
-		return []string{Wildcard}
+func (f *Field) choices(usual bool) (all []string) {
+	switch {
+	case f.schema != nil && len(f.schema.Enum) > 0:
+		for _, choice := range f.schema.Enum {
+			all = append(all, strings.Trim(string(choice.Raw), `"`))
+		}
+		return all
+	case f.schema != nil && f.schema.Default != nil && usual:
+		return []string{strings.Trim(string(f.schema.Default.Raw), `"`)}
 	}
-	for _, choice := range f.schema.Enum {
-		all = append(all, strings.Trim(string(choice.Raw), `"`))
-	}
-	return all
+	return []string{Wildcard}
 }
 
 // Object is the type of a Kubernetes object. Either name may hold a [Wildcard], or be empty if it is not given.
@@ -113,7 +132,7 @@ func (g *Value) objects(depth int) (all []Object) {
 		case g.form == dict && g.Member("items") != nil && strings.HasSuffix(strings.Join(g.Member("kind").Texts(), ""), "List"):
 			all = append(all, g.Member("items").objects(depth+1)...)
 		case g.form == dict:
-			all = append(all, pairs(g.Member("apiVersion").Texts(), g.Member("kind").Texts())...)
+			all = append(all, pairs(g.Member("apiVersion").UsualTexts(), g.Member("kind").UsualTexts())...)
 		case g.form == list || g.form == parsed || g.form == derived:
 			all = append(all, Either(g.parts...).objects(depth+1)...)
 		default:
@@ -147,7 +166,7 @@ var (
 
 // objectsIn reads the types off the lines of YAML text, with every branch of its template taken.
 func objectsIn(g *Value) (all []Object) {
-	f := &flattener{speller: speller{}, seen: map[*Value]bool{}}
+	f := &flattener{speller: speller{spelt: map[*Value][]string{}, usual: true}, seen: map[*Value]bool{}}
 	f.write(g)
 	for _, document := range documentStart.Split(f.String(), -1) {
 		lines := typeLine.FindAllStringSubmatch(document, -1)
@@ -210,12 +229,11 @@ type flattener struct {
 }
 
 func (f *flattener) write(g *Value) {
-	texts := f.speller.texts(g)
 	switch {
 	case g == nil || g.form == constant:
-		f.WriteString(texts[0])
-	case !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "\n") }):
-		f.WriteString(choiceEdge + strings.Join(texts, choiceBar) + choiceEdge)
+		f.WriteString(f.speller.texts(g)[0])
+	case !g.lines:
+		f.WriteString(choiceEdge + strings.Join(f.speller.texts(g), choiceBar) + choiceEdge)
 	case !f.seen[g]:
 		f.seen[g] = true
 		for _, part := range g.parts {

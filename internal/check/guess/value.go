@@ -5,6 +5,7 @@ package guess
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -41,6 +42,8 @@ type Value struct {
 	keys     []string
 	encoding Encoding
 	place    Place
+	// lines says that g is text with a line break written in it, and words that more than blanks and dashes are.
+	lines, words bool
 }
 
 // Place is where a value is printed.
@@ -85,7 +88,19 @@ func Constant(v value.Value) *Value {
 		}
 		return g
 	}
-	return &Value{form: constant, constant: v}
+	written, _ := value.AsString(v)
+	return &Value{form: constant, constant: v, lines: strings.Contains(written, "\n"), words: strings.Trim(written, " \t\r\n-") != ""}
+}
+
+// text returns a value that prints as some of its parts do.
+func text(f form, parts ...*Value) *Value {
+	g := &Value{form: f, parts: parts}
+	for _, part := range parts {
+		if part != nil {
+			g.lines, g.words = g.lines || part.lines, g.words || part.words
+		}
+	}
+	return g
 }
 
 // Empty is the empty string.
@@ -114,7 +129,7 @@ func Join(parts ...*Value) *Value {
 	case 1:
 		return parts[0]
 	}
-	return &Value{form: joined, parts: parts}
+	return text(joined, parts...)
 }
 
 // Either is one of the alternatives.
@@ -140,12 +155,12 @@ func Either(alternatives ...*Value) *Value {
 	case 1:
 		return all[0]
 	}
-	return &Value{form: either, parts: all}
+	return text(either, all...)
 }
 
 func (g *Value) same(other *Value) bool {
 	return g == other || g.form == other.form &&
-		(g.form == constant && value.Repr(g.constant) == value.Repr(other.constant) || g.form == input && g.field == other.field)
+		(g.form == constant && value.Equal(g.constant, other.constant) || g.form == input && g.field == other.field)
 }
 
 // Derived is made from parts in some way that is not followed.
@@ -180,7 +195,9 @@ func (g *Value) Print(at Place) *Value {
 	case g.form == unknown || g.form == constant:
 		return g
 	}
-	return &Value{form: printed, place: at, parts: []*Value{g}}
+	placed := text(printed, g)
+	placed.place = at
+	return placed
 }
 
 // Alternatives returns the things that g can be, none of which has alternatives itself.
@@ -289,6 +306,16 @@ func (g *Value) Flatten() *Value {
 	return g.each(func(g *Value) *Value {
 		if g.form == list || g.form == input && g.field.isArray() {
 			return g.Item()
+		}
+		return g
+	})
+}
+
+// AsDict is g where only a dict will do.
+func (g *Value) AsDict() *Value {
+	return g.each(func(g *Value) *Value {
+		if g.form == input && !g.field.isObject() {
+			return Input(g.field.below("", g.field.schema, []any{map[string]any{}}))
 		}
 		return g
 	})

@@ -119,8 +119,8 @@ func TestBadInputWritesNothing(t *testing.T) {
 		{"", write("op/watches.yaml", "- {group: a.io, version: v1, kind: A, role: ../docker}"), 2, "the image would not have"},
 		{"", link("../../../docker/config.json"), 2, "outside"},
 		{"", link(".."), 2, "a folder above itself"},
-		{"", write(tasks, "- debug:\n- command: helm list"), 1, "main.yml:2:3: runs helm\nPass --base"},
-		{"", write(tasks, "- acme.tools.thing:"), 1, "acme.tools.thing is not native, and needs Python"},
+		{"", write(tasks, "- debug:\n- command: helm list"), 1, "main.yml:2: runs helm, which the image must have\nPass --base"},
+		{"", write(tasks, "- acme.tools.thing:"), 1, `"acme.tools.thing" is not native, and the collection acme.tools is not installed`},
 	} {
 		w := newWorkspace(t, "-- docker/config.json --\n{}")
 		if c.prepare != nil {
