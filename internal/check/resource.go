@@ -75,7 +75,7 @@ func (s *survey) hiddenVariables() {
 		_, alsoRead := s.firstRead[seen]
 		defined := s.definitions[name]
 		switch {
-		case s.given[name] != nil || spec.Named(name) != nil || s.values[name].HasInput():
+		case s.given[name] != nil || spec.Named(name) != nil || s.values[name].Has("spec."+name) && defined != nil:
 		case slices.ContainsFunc(defined, func(d *definition) bool { return !d.standing }):
 		case seen != name && !alsoRead && (slices.Contains(keys, name) || defined == nil && (spec.Named(seen) != nil || spec.Open() && isCamel(name))):
 			s.add(hiddenVariable, at, certain, "%s is never set by the resource: a role sees spec.%s as %s", name, name, seen).mend = spellingMend

@@ -205,9 +205,11 @@ func (s *survey) global(name string) *guess.Value {
 	if g, known := s.values[name]; known {
 		return g
 	}
-	// While it is worked out, a definition that builds on the variable meets just the resource's part.
+	// While it is worked out, a definition that builds on the variable meets just what a resource may set.
 	own := guess.Input(s.resource.spec.Named(name))
-	s.values[name] = own
+	if s.values[name] = own; own == nil && s.resource.spec.Open() {
+		s.values[name] = guess.Unknown
+	}
 	all := []*guess.Value{own}
 	for _, d := range s.definitions[name] {
 		all = append(all, d.guess())
@@ -241,7 +243,9 @@ func (s *survey) examine() {
 		if s.reached[v.Task.Position.File] = true; v.Role != nil && !s.roles[v.Role.Dir] {
 			s.roles[v.Role.Dir] = true
 			if v.Role.Collection != "" {
-				addOnce(&s.report.Needs.Collections, filepath.Dir(filepath.Dir(v.Role.Dir)))
+				inside := filepath.Join("ansible_collections", strings.Replace(v.Role.Collection, ".", "/", 1))
+				root, _, _ := strings.Cut(v.Role.Dir, inside)
+				addOnce(&s.report.Needs.Collections, root+inside)
 			}
 		}
 		s.scopeOf(v).task()

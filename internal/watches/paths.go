@@ -86,9 +86,9 @@ func (d *decoder) roleCandidates(root, name string) (paths []string) {
 	if filepath.IsAbs(name) {
 		return underRoot(root, name)
 	}
-	if parts := strings.Split(name, "."); len(parts) == 3 {
+	if parts := strings.Split(name, "."); len(parts) >= 3 {
 		for _, dir := range d.settings.CollectionsPath {
-			paths = append(paths, filepath.Join(dir, "ansible_collections", parts[0], parts[1], "roles", parts[2]))
+			paths = append(paths, filepath.Join(dir, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)))
 		}
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("ANSIBLE_ROLES_PATH")) {

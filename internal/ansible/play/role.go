@@ -76,13 +76,13 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 	}
 	for _, full := range qualified {
 		parts := strings.Split(full, ".")
-		if len(parts) != 3 || strings.Contains(full, "/") {
+		if len(parts) < 3 || strings.Contains(full, "/") {
 			continue
 		}
 		for _, root := range append([]string{filepath.Join(request.playDir, "collections")}, e.settings.CollectionsPath...) {
 			root = strings.TrimSuffix(root, "/ansible_collections")
-			if dir := filepath.Join(root, "ansible_collections", parts[0], parts[1], "roles", parts[2]); isDir(dir) {
-				return &Role{Name: parts[2], Dir: dir, Collection: parts[0] + "." + parts[1]}, nil
+			if dir := filepath.Join(root, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)); isDir(dir) {
+				return &Role{Name: strings.Join(parts[2:], "."), Dir: dir, Collection: parts[0] + "." + parts[1]}, nil
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 // collectionOf names the collection that a role's directory is in, if any.
 func collectionOf(dir string) string {
 	_, inside, _ := strings.Cut(dir, "/ansible_collections/")
-	if parts := strings.Split(inside, "/"); len(parts) == 4 && parts[2] == "roles" {
+	if parts := strings.Split(inside, "/"); len(parts) >= 4 && parts[2] == "roles" {
 		return parts[0] + "." + parts[1]
 	}
 	return ""

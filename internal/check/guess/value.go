@@ -364,8 +364,8 @@ func (g *Value) Fields() (fields []*Field) {
 	return fields
 }
 
-// HasInput reports whether anything in g is from the resource.
-func (g *Value) HasInput() bool {
+// Has reports whether the field with a path is anywhere in g.
+func (g *Value) Has(path string) bool {
 	seen := map[*Value]bool{}
 	var has func(*Value) bool
 	has = func(g *Value) bool {
@@ -373,7 +373,7 @@ func (g *Value) HasInput() bool {
 			return false
 		}
 		seen[g] = true
-		return g.form == input || slices.ContainsFunc(g.parts, has)
+		return g.form == input && g.field.Path == path || slices.ContainsFunc(g.parts, has)
 	}
 	return has(g)
 }
