@@ -25,7 +25,7 @@ type project struct {
 	bridge *Bridge
 }
 
-func open(t *testing.T, dir string) project {
+func open(t testing.TB, dir string) project {
 	t.Helper()
 	root, err := filepath.Abs(dir)
 	if err != nil {
@@ -39,7 +39,7 @@ func open(t *testing.T, dir string) project {
 }
 
 // withPython opens testdata/project, if there is an Ansible to run it.
-func withPython(t *testing.T) project {
+func withPython(t testing.TB) project {
 	t.Helper()
 	testenv.Program(t, "ansible-playbook")
 	return open(t, "testdata/project")
@@ -96,8 +96,8 @@ func everyKind(t *testing.T, p project) {
 	for _, failure := range p.Playbook("plugins.yml").Run(t.Context(), play.Options{}).Failures {
 		t.Error(failure)
 	}
-	for _, failure := range p.run(t.Context(), "include_role: {name: first}, include_role: {name: second}", play.Options{}).Failures {
-		t.Errorf("of two roles with a filter of one name, each should get its own: %v", failure)
+	for _, failure := range p.run(t.Context(), "include_role: {name: first}, include_role: {name: second}, include_role: {name: namesakes}", play.Options{}).Failures {
+		t.Errorf("each role should get its own plugin of a name: %v", failure)
 	}
 	if got := value.Str(p.must(t, "'a/b' | basename")); got != "b" {
 		t.Errorf("a role's own basename reached a play without that role, and gave %q", got)

@@ -52,6 +52,7 @@ def main() -> None:
     guard.start()
     sys.meta_path.append(Sources(start["sources"]))
     os.environ.update(ANSIBLE_LOCAL_TEMP=start["scratch"], ANSIBLE_REMOTE_TEMP=start["scratch"])
+    os.environ.setdefault("ANSIBLE_DEPRECATION_WARNINGS", "false")
     os.environ["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join(start["collections"]) or start["scratch"]
     if start["config"]:
         os.environ["ANSIBLE_CONFIG"] = start["config"]

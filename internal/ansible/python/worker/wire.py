@@ -7,12 +7,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Callable
 
 import jinja2
-from ansible import template
-from ansible.utils.unsafe_proxy import wrap_var
+from ansible import release, template
+from ansible.utils import unsafe_proxy
 
 EPOCH = datetime.datetime(1970, 1, 1)
 MICROSECOND = datetime.timedelta(microseconds=1)
-Undefined: type[jinja2.Undefined] = getattr(template, "AnsibleUndefined", jinja2.StrictUndefined)
+
+# Since ansible-core 2.19 a plain str is no template, and its own undefined value works only inside its templating.
+CLASSIC = tuple(map(int, release.__version__.split(".")[:2])) < (2, 19)
+Undefined: type[jinja2.Undefined] = template.AnsibleUndefined if CLASSIC else jinja2.StrictUndefined
 
 
 def decode(wire: Any) -> Any:
@@ -38,7 +41,7 @@ DECODERS: dict[str, Callable[[list[Any]], object]] = {
     "float": lambda parts: float(parts[0]),
     "bytes": lambda parts: base64.b64decode(parts[0]),
     "raw": lambda parts: base64.b64decode(parts[0]).decode("utf-8", "surrogateescape"),
-    "unsafe": lambda parts: wrap_var(parts[0]),
+    "unsafe": lambda parts: unsafe_proxy.wrap_var(parts[0]) if CLASSIC else parts[0],
     "undefined": lambda parts: (jinja2.Undefined if parts[1] else Undefined)(hint=parts[0]),
     "datetime": lambda parts: decode_datetime(*parts),
     "date": lambda parts: (EPOCH + datetime.timedelta(seconds=parts[0])).date(),

@@ -68,4 +68,3 @@
           - raw.stdout_lines == ['raw']
           - "'def shout' in lookup('file', scratch.path + '/all')"
     - {file: {path: "{{ scratch.path }}", state: absent}}
-    - include_role: {name: namesakes}
