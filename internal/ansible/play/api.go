@@ -16,7 +16,8 @@ type Options struct {
 	// ExtraVars beat every other variable. Their plain strings are templates,
 	// and their *value.Text is not. The run does not change them.
 	ExtraVars *value.Dict
-	// FallbackVars lose to every other variable, role defaults included.
+	// FallbackVars lose to every other variable, but for a role default that is a
+	// dict with the same keys: that one is a placeholder for running the role by hand.
 	FallbackVars *value.Dict
 	// Check asks what would change, and Diff asks modules to show it.
 	Check, Diff bool

@@ -75,7 +75,8 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 		qualified = append(qualified, collection+"."+name)
 	}
 	for _, full := range qualified {
-		parts := strings.Split(full, ".")
+		// Further dots name directories below the collection's roles.
+		parts := strings.SplitN(full, ".", 3)
 		if len(parts) < 3 || strings.Contains(full, "/") {
 			continue
 		}

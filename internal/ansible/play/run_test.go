@@ -164,6 +164,19 @@ func TestFallbackVarsAndOverrides(t *testing.T) {
 	wantFact(t, plan.Run(t.Context(), options), "a", "default fallback /p /i/hosts")
 }
 
+func TestFallbackVarsReplaceOnlyPlaceholders(t *testing.T) {
+	options := Options{FallbackVars: value.DictOf("meta", value.DictOf("name", "given", "namespace", "given"))}
+	for _, c := range []struct{ file, text, want string }{
+		{"defaults", "meta: {namespace: '{{ missing }}', name: own}", "given"},
+		{"defaults", "meta: {name: own, colour: red}", "own"},
+		{"defaults", "meta: {name: own}", "own"},
+		{"vars", "meta: {name: own, namespace: own}", "own"},
+	} {
+		plan, _ := rolePlan(t, Plugins{}, c.file+"/main.yml", c.text, "tasks/main.yml", `- set_fact: {a: "{{ meta.name }}"}`)
+		wantFact(t, plan.Run(t.Context(), options), "a", c.want)
+	}
+}
+
 func TestFaults(t *testing.T) {
 	plan, _ := rolePlan(t, Plugins{},
 		"tasks/main.yml", "- include_tasks: a.yml\n- include_tasks: gone.yml\n- include_tasks: \"{{ computed }}\"\n- import_tasks: \"{{ computed }}\"\n",

@@ -91,6 +91,9 @@ func (r *run) stored(name string) (found value.Value, ok bool) {
 		if lazy, isLazy := v.(Lazy); isLazy {
 			v = lazy()
 		}
+		if fallback, given := r.options.FallbackVars.Get(name); given && r.isDefaults(layer) && sameKeys(rawOf(v), fallback) {
+			continue
+		}
 		if !r.engine.settings.HashMerge {
 			return v, true
 		}
@@ -105,6 +108,21 @@ func (r *run) stored(name string) (found value.Value, ok bool) {
 		}
 	}
 	return found, ok
+}
+
+func (r *run) isDefaults(layer *varSet) bool {
+	return r.frame.role != nil && slices.Contains(r.frame.role.allDefaults, layer) ||
+		slices.ContainsFunc(r.frame.play.public, func(role *roleUse) bool { return slices.Contains(role.exportedDefaults, layer) })
+}
+
+// sameKeys reports whether both values are dicts with the same keys.
+func sameKeys(a, b value.Value) bool {
+	first, firstIsDict := a.(*value.Dict)
+	second, secondIsDict := b.(*value.Dict)
+	return firstIsDict && secondIsDict && first.Len() == second.Len() && !slices.ContainsFunc(first.Entries(), func(entry value.Entry) bool {
+		_, shared := second.Lookup(entry.Key)
+		return !shared
+	})
 }
 
 // rawOf returns a stored variable as it was written.
