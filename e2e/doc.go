@@ -46,6 +46,7 @@
 //	<!-- test: file PATH -->      write this block, of any language, to PATH
 //	<!-- test: cluster -->        from here on, KUBECONFIG names the shared cluster
 //	<!-- test: needs PROGRAM -->  skip the rest of the page without PROGRAM
+//	<!-- test: cleanup CMD -->    run CMD when the page ends, also after a failure
 //	<!-- test: retry -->          repeat each command until its output is as shown
 //	<!-- test: skip REASON -->    do not run this block
 //

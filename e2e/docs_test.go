@@ -85,6 +85,8 @@ func (r *reader) follow(b block) {
 			r.env = append(r.env, "KUBECONFIG="+kubeconfig)
 		case "needs":
 			testenv.Program(r.t, argument)
+		case "cleanup":
+			r.t.Cleanup(func() { must(r.t, r.shell(context.Background(), argument).Run()) })
 		case "retry":
 			retry = true
 		default:
