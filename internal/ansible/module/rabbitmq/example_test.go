@@ -18,6 +18,7 @@ func TestExample(t *testing.T) {
 	together(t, each(map[string]func(*tenant){
 		"lifecycle": lifecycle, "drift": drift, "admission": admission, "queue that was there": queueThatWasThere,
 		"two namespaces": twoNamespaces, "two adopt at once": twoAdoptAtOnce, "wrong password": wrongPassword, "missing vhost": missingVhost,
+		"plain user": plainUser,
 	}))
 }
 
@@ -218,4 +219,19 @@ func missingVhost(n *tenant) {
 	n.gone("brief")
 	n.do("PUT", "vhosts/V", "")
 	n.ready("q")
+}
+
+// plainUser is no administrator, and has a password that a template could mistake for a mapping.
+func plainUser(n *tenant) {
+	const secret = `{"a": '{{ b }}'}`
+	n.do("PUT", "users/"+n.ns, fmt.Sprintf(`{"tags": "management", "password": %q}`, secret))
+	n.do("PUT", "permissions/V/"+n.ns, `{"configure": ".*", "write": ".*", "read": ".*"}`)
+	n.editSecret(fmt.Sprintf("username: %s, password: %q", n.ns, secret))
+	n.must(n.tryQueue("misplaced", "vhost: nowhere"))
+	n.says("misplaced", `the vhost "nowhere" does not exist`)
+	name := strings.Repeat("q", 253)
+	n.queue(name, "type: quorum")
+	n.delete(name)
+	n.gone(name)
+	n.wantExists("queues/V/"+name, false)
 }
