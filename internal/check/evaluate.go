@@ -9,9 +9,11 @@ import (
 	"github.com/reeve/reeve/internal/spell"
 )
 
-// Limits on a survey. AWX takes under a twentieth of the steps.
+// Limits on a survey.
 const (
 	mostSteps = 3_000_000
+	// mostKeys is how many values of a computed key are looked up one by one.
+	mostKeys = 8
 	// mostDepth is how many templates and macros may be under way at once.
 	mostDepth = 8
 )
@@ -123,8 +125,12 @@ func (s scope) member(object, key *guess.Value, at value.Position) *guess.Value 
 		index, _ := value.AsInt(literal)
 		return object.Index(int(index))
 	}
+	names := key.Texts()
+	if s.steps += object.Width() / 8 * min(len(names), mostKeys); len(names) > mostKeys {
+		return object.Item()
+	}
 	var all []*guess.Value
-	for _, name := range key.Texts() {
+	for _, name := range names {
 		switch {
 		case object == allVariables && guess.Exact(name):
 			all = append(all, s.variable(name, at))

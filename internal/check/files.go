@@ -56,7 +56,7 @@ func (s scope) find(dir string, name *guess.Value, use fileUse) (all []match) {
 			missing = append(missing, text)
 		}
 	}
-	if computed != nil && dir != "files" {
+	if computed != nil && dir != "files" && !s.idle {
 		s.computed(use.at, computed, len(all))
 	}
 	// A variable's other values may be for other tasks.

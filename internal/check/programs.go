@@ -81,7 +81,7 @@ func (s scope) runs(at value.Position, programs []string) {
 	var shown []string
 	for _, program := range programs {
 		if program == "" {
-			addOnce(&shown, "a program that cannot be told from here")
+			addOnce(&shown, "a computed command")
 			continue
 		}
 		addOnce(&shown, program)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,11 +56,11 @@ const spellingMend = "read it under that name, or change snakeCaseParameters in 
 
 // hiddenMember warns of a key that no resource can have under the name that a template reads.
 func (s *survey) hiddenMember(object *guess.Value, key string, at value.Position) {
-	if object.Member(key) != nil {
+	if s.resource.spec.Seen(key) == key || object.Member(key) != nil {
 		return
 	}
 	for _, field := range object.Fields() {
-		if seen := field.Seen(key); seen != key && field.Child(seen) != nil {
+		if seen := field.Seen(key); seen != key && field.Described() && field.Child(seen) != nil {
 			s.add(hiddenVariable, at, certain, "%s is never set: a role sees %s.%s as %s", key, field.Path, key, seen).mend = spellingMend
 			return
 		}
@@ -70,13 +71,13 @@ func (s *survey) hiddenMember(object *guess.Value, key string, at value.Position
 func (s *survey) hiddenVariables() {
 	spec := s.resource.spec
 	keys := spec.Keys()
-	for name, at := range s.firstRead {
+	for name, at := range maps.Clone(s.firstRead) {
 		seen := spec.Seen(name)
 		_, alsoRead := s.firstRead[seen]
 		defined := s.definitions[name]
 		switch {
-		case s.given[name] != nil || spec.Named(name) != nil || s.values[name].Has("spec."+name) && defined != nil:
-		case slices.ContainsFunc(defined, func(d *definition) bool { return !d.standing }):
+		case s.given[name] != nil || spec.Named(name) != nil || seen != name && defined != nil && s.global(name, defined[0].role).Has("spec."+name):
+		case slices.ContainsFunc(defined, func(d *definition) bool { return d.origin != inFile }):
 		case seen != name && !alsoRead && (slices.Contains(keys, name) || defined == nil && (spec.Named(seen) != nil || spec.Open() && isCamel(name))):
 			s.add(hiddenVariable, at, certain, "%s is never set by the resource: a role sees spec.%s as %s", name, name, seen).mend = spellingMend
 		case defined == nil && !s.resource.watch.SnakeCaseParameters:

@@ -16,8 +16,9 @@ type scope struct {
 	*survey
 	visit *play.Visit
 	// taskVars are the task's own that are not being evaluated.
-	taskVars map[string]*templar.Program
-	locals   map[string]*guess.Value
+	taskVars   map[string]*templar.Program
+	taskValues map[string]taskValue
+	locals     map[string]*guess.Value
 	// file is the template being read, if any, and syntax is its syntax.
 	file   string
 	syntax jinja.Syntax
@@ -29,7 +30,10 @@ type scope struct {
 }
 
 func (s *survey) scopeOf(v *play.Visit) scope {
-	return scope{survey: s, visit: v, taskVars: v.Task.Vars(), locals: map[string]*guess.Value{}, doubt: reachIf(v.Unsure), reads: new(int)}
+	return scope{
+		survey: s, visit: v, taskVars: v.Task.Vars(), taskValues: map[string]taskValue{},
+		locals: map[string]*guess.Value{}, doubt: reachIf(v.Unsure), reads: new(int),
+	}
 }
 
 // inner returns a scope whose assignments do not last.
@@ -58,9 +62,7 @@ func (s scope) variable(name string, at value.Position) *guess.Value {
 		return g
 	}
 	if program := s.taskVars[name]; program != nil {
-		s.taskVars = maps.Clone(s.taskVars)
-		delete(s.taskVars, name)
-		return guess.Either(guess.Input(s.resource.spec.Named(name)), s.program(program))
+		return s.taskVar(name, program)
 	}
 	switch {
 	case name == "role_path" && s.visit.Role != nil:
@@ -80,7 +82,26 @@ func (s scope) variable(name string, at value.Position) *guess.Value {
 		s.firstRead[name] = at
 	}
 	*s.reads++
-	return s.global(name)
+	return s.global(name, roleOf(s.visit))
+}
+
+// taskValue is a task's variable as it was evaluated, with the reads that that took.
+type taskValue struct {
+	value *guess.Value
+	reads int
+}
+
+func (s scope) taskVar(name string, program *templar.Program) *guess.Value {
+	if known, ok := s.taskValues[name]; ok {
+		*s.reads += min(known.reads, 1)
+		return known.value
+	}
+	s.taskVars = maps.Clone(s.taskVars)
+	delete(s.taskVars, name)
+	before := *s.reads
+	g := guess.Either(guess.Input(s.resource.spec.Named(name)), s.program(program))
+	s.taskValues[name] = taskValue{g, *s.reads - before}
+	return g
 }
 
 // allVariables stands for `vars`.
@@ -172,7 +193,7 @@ func (s scope) loopItems() *guess.Value {
 func (s scope) withItem(item *guess.Value) scope {
 	name, index := loopNames(s.visit.Task)
 	s = s.inner()
-	s.locals[name], s.locals[index] = item, guess.Unknown
+	s.locals[name], s.locals[index], s.taskValues = item, guess.Unknown, map[string]taskValue{}
 	return s
 }
 

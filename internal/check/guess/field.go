@@ -62,6 +62,9 @@ func (f *Field) Open() bool {
 	return s == nil || s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields || s.AdditionalProperties != nil
 }
 
+// Described reports whether the schema or a sample has the field.
+func (f *Field) Described() bool { return f.schema != nil || f.samples != nil }
+
 // Seen returns the name under which a role sees a key of the field.
 func (f *Field) Seen(key string) string {
 	if f.rename == nil {

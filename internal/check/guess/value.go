@@ -1,6 +1,6 @@
 // Package guess holds what can be known of a value without running anything:
 // which texts it may be, what shape it has, and which of a resource's fields
-// are in it. Values never change, and share their parts.
+// are in it. Values never change, share their parts, and are for one goroutine.
 package guess
 
 import (
@@ -44,6 +44,8 @@ type Value struct {
 	place    Place
 	// lines says that g is text with a line break written in it, and words that more than blanks and dashes are.
 	lines, words bool
+	// members remembers those of a value with alternatives.
+	members map[string]*Value
 }
 
 // Place is where a value is printed.
@@ -135,18 +137,20 @@ func Join(parts ...*Value) *Value {
 // Either is one of the alternatives.
 func Either(alternatives ...*Value) *Value {
 	var all []*Value
+	seen := map[identity]bool{}
 	for _, alternative := range alternatives {
 		inner := []*Value{alternative}
 		if alternative != nil && alternative.form == either {
 			inner = alternative.parts
 		}
 		for _, g := range inner {
+			if g == nil || seen[g.identity()] {
+				continue
+			}
 			if len(all) == mostAlternatives-1 {
-				g = Unknown
+				return text(either, append(all, Unknown)...)
 			}
-			if g != nil && len(all) < mostAlternatives && !slices.ContainsFunc(all, g.same) {
-				all = append(all, g)
-			}
+			all, seen[g.identity()] = append(all, g), true
 		}
 	}
 	switch len(all) {
@@ -158,9 +162,29 @@ func Either(alternatives ...*Value) *Value {
 	return text(either, all...)
 }
 
-func (g *Value) same(other *Value) bool {
-	return g == other || g.form == other.form &&
-		(g.form == constant && value.Equal(g.constant, other.constant) || g.form == input && g.field == other.field)
+// identity is the same for two values that are known to be the same.
+type identity struct {
+	value *Value
+	field *Field
+	text  string
+}
+
+func (g *Value) identity() identity {
+	switch g.form {
+	case input:
+		return identity{field: g.field}
+	case constant:
+		return identity{text: value.Str(g.constant)}
+	}
+	return identity{value: g}
+}
+
+// Width is how many alternatives g has at its top, which is what working with it costs.
+func (g *Value) Width() int {
+	if g == nil || g.form != either {
+		return 1
+	}
+	return len(g.parts)
 }
 
 // Derived is made from parts in some way that is not followed.
@@ -202,6 +226,9 @@ func (g *Value) Print(at Place) *Value {
 
 // Alternatives returns the things that g can be, none of which has alternatives itself.
 func (g *Value) Alternatives() (all []*Value) {
+	if g != nil && g.form != either && g.form != printed {
+		return []*Value{g}
+	}
 	seen := map[*Value]bool{}
 	var add func(*Value)
 	add = func(g *Value) {
@@ -230,6 +257,19 @@ func (g *Value) each(change func(*Value) *Value) *Value {
 
 // Member is the item of g that has a key.
 func (g *Value) Member(key string) *Value {
+	if g == nil || g.form != either && g.form != printed {
+		return g.member(key)
+	}
+	if g.members == nil {
+		g.members = map[string]*Value{}
+	}
+	if _, known := g.members[key]; !known {
+		g.members[key] = g.member(key)
+	}
+	return g.members[key]
+}
+
+func (g *Value) member(key string) *Value {
 	return g.each(func(g *Value) *Value {
 		switch g.form {
 		case dict:
