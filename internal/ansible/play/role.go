@@ -76,7 +76,7 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 	}
 	for _, full := range qualified {
 		// Further dots name directories below the collection's roles.
-		parts := strings.SplitN(full, ".", 3)
+		parts := strings.Split(full, ".")
 		if len(parts) < 3 || strings.Contains(full, "/") {
 			continue
 		}

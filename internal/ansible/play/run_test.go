@@ -177,6 +177,16 @@ func TestFallbackVarsReplaceOnlyPlaceholders(t *testing.T) {
 	}
 }
 
+func TestRolesInFoldersOfACollection(t *testing.T) {
+	const roles = "../../collections/ansible_collections/acme/site/roles/"
+	_, dir := rolePlan(t, Plugins{},
+		"../../site.yml", "- {hosts: localhost, gather_facts: false, roles: [acme.site.v1.web.nginx]}",
+		roles+"v1/web/nginx/tasks/main.yml", "- include_role: {name: v1.common}",
+		roles+"v1/common/tasks/main.yml", "- set_fact: {a: found}")
+	plan := NewEngine(Settings{}, Plugins{}).Playbook(filepath.Join(dir, "../../site.yml"))
+	wantFact(t, plan.Run(t.Context(), Options{}), "a", "found")
+}
+
 func TestFaults(t *testing.T) {
 	plan, _ := rolePlan(t, Plugins{},
 		"tasks/main.yml", "- include_tasks: a.yml\n- include_tasks: gone.yml\n- include_tasks: \"{{ computed }}\"\n- import_tasks: \"{{ computed }}\"\n",
