@@ -47,6 +47,7 @@
 //	<!-- test: cluster -->        from here on, KUBECONFIG names the shared cluster
 //	<!-- test: needs PROGRAM -->  skip the rest of the page without PROGRAM
 //	<!-- test: cleanup CMD -->    run CMD when the page ends, also after a failure
+//	<!-- test: release -->        from here on, reeve has reeve-operator beside it
 //	<!-- test: retry -->          repeat each command until its output is as shown
 //	<!-- test: skip REASON -->    do not run this block
 //

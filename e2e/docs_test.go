@@ -83,6 +83,8 @@ func (r *reader) follow(b block) {
 			_, err := joinCluster(kubeconfig)
 			must(r.t, err)
 			r.env = append(r.env, "KUBECONFIG="+kubeconfig)
+		case "release":
+			r.unpackRelease()
 		case "needs":
 			testenv.Program(r.t, argument)
 		case "cleanup":
@@ -110,6 +112,17 @@ func (r *reader) follow(b block) {
 			r.t.Fatalf("%s:%d: $ %s\n%v", r.page, s.line, s.command, err)
 		}
 	}
+}
+
+// unpackRelease puts reeve on PATH as a release archive has it, with reeve-operator beside it.
+func (r *reader) unpackRelease() {
+	dir := r.t.TempDir()
+	build := exec.Command("go", "build", "-o", dir, "./cmd/reeve-operator")
+	build.Dir, build.Env = testenv.Root(r.t), append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
+	if output, err := build.CombinedOutput(); err != nil {
+		r.t.Fatalf("go build: %v\n%s", err, output)
+	}
+	must(r.t, r.shell(r.t.Context(), saveShell+`cp "$1" "$2/reeve" && export PATH="$2:$PATH"`, testenv.Reeve(r.t), dir).Run())
 }
 
 func (r *reader) shell(ctx context.Context, script string, args ...string) *exec.Cmd {

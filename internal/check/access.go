@@ -20,6 +20,8 @@ type Access struct {
 	// Verbs are those of the task's own requests. The operator's watches and pruning come on top.
 	Verbs    []string
 	Position value.Position
+	// Binds is the role of a binding, where that is not computed.
+	Binds guess.RoleRef
 }
 
 // Computed reports whether the kind or its group is not known without running.
@@ -122,7 +124,7 @@ func withNames(objects []guess.Object, version, kind *guess.Value) (all []guess.
 		for _, v := range filledIn(object.APIVersion, version) {
 			for _, k := range filledIn(object.Kind, kind) {
 				if k != "" {
-					all = append(all, guess.Object{APIVersion: cmp.Or(v, "v1"), Kind: k})
+					all = append(all, guess.Object{APIVersion: cmp.Or(v, "v1"), Kind: k, Binds: object.Binds})
 				}
 			}
 		}
@@ -139,7 +141,7 @@ func filledIn(own string, argument *guess.Value) []string {
 
 func (s scope) access(at value.Position, objects []guess.Object, subresource string, verbs ...string) {
 	for _, object := range objects {
-		a := Access{guess.Show(object.APIVersion), guess.Show(object.Kind), subresource, verbs, at}
+		a := Access{guess.Show(object.APIVersion), guess.Show(object.Kind), subresource, verbs, at, object.Binds}
 		if key := (accessKey{object, subresource, strings.Join(verbs, " "), at}); !s.accessed[key] {
 			s.accessed[key], s.report.Access = true, append(s.report.Access, a)
 		}

@@ -46,5 +46,6 @@ CRDs alone.`,
 	flags.BoolVar(&options.Once, "once", false, "exit when all resources have settled, with 1 if one failed")
 	flags.StringVar(&options.DataDir, "data", "", "keep the cluster's objects in this directory between runs")
 	flags.StringVar(&options.Stubs, "stubs", "", "a file of canned replies to exec and logs")
+	flags.BoolVar(&options.RBAC, "rbac", false, "run the operator with only the permissions that manifests gives it")
 	return command
 }

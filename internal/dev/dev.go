@@ -34,6 +34,8 @@ type Options struct {
 	Once           bool
 	DataDir        string
 	Stubs          string
+	// RBAC runs the operator with the permissions that it would be installed with.
+	RBAC bool
 	// Command runs once the resources have settled, and ends the session.
 	Command []string
 
@@ -56,6 +58,8 @@ type session struct {
 	installer *install.Installer
 	// rig is nil in a directory with no watches file.
 	rig *rig.Rig
+	// restriction is nil if the operator is an administrator.
+	restriction *restriction
 	// tolerated are the templates that did not parse when the running version was loaded.
 	tolerated map[string]error
 	// faulty says that the server refused a resource, or lacks a watched kind.
@@ -75,7 +79,10 @@ func Run(ctx context.Context, start embedded.Starter, options Options) error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	err := s.onCluster(ctx, start)
+	err := s.restrict(ctx, start)
+	if err == nil {
+		err = s.onCluster(ctx, start)
+	}
 	switch _, decided := errors.AsType[*console.ExitError](err); {
 	case ctx.Err() == nil || decided:
 		return err
@@ -164,8 +171,12 @@ func (s *session) startOperator(ctx context.Context) (err error) {
 		return nil
 	}
 	s.screen.Step("starting the operator")
-	s.rig, err = rig.Start(ctx, rig.Options{Changed: s.screen.Change, Operator: operator.Options{
-		Root: found.Root, WatchesFile: found.WatchesFile, Config: s.cluster.Config(),
+	config, err := s.operatorConfig(ctx)
+	if err != nil {
+		return err
+	}
+	s.rig, err = rig.Start(ctx, rig.Options{Admin: s.cluster.Config(), Changed: s.screen.Change, Operator: operator.Options{
+		Root: found.Root, WatchesFile: found.WatchesFile, Config: config,
 		ReconcilePeriod: operator.DefaultReconcilePeriod, RunTimeout: operator.DefaultRunTimeout,
 		Play: play.Options{Verbosity: operator.DefaultVerbosity},
 		Log:  operatorLog(s.screen.Note), Lines: runner.Notable, Observe: s.runs.report,

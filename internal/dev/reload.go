@@ -84,6 +84,9 @@ func (s *session) reloadOnSave(ctx context.Context, watcher *files.Watcher) {
 			continue
 		}
 		s.screen.Step(s.describe(saved))
+		if err := s.regrant(ctx); err != nil {
+			s.screen.Fault("the operator keeps its rules: " + err.Error())
+		}
 		if slices.ContainsFunc(saved, isInput) || slices.ContainsFunc(saved, s.atTop) {
 			applied = s.reapply(ctx, applied)
 		}

@@ -65,6 +65,7 @@ const ensureAttempts = 5
 // Ensure creates the object or changes it to match, and sends nothing when
 // that is known to change nothing. A created object is marked as the owner's.
 func (s *Session) Ensure(ctx context.Context, w Write) (Change, error) {
+	s.noteWrite(&w)
 	s.noteSecret(w.Resource, w.Body)
 	if w.Name == "" {
 		return s.createGenerated(ctx, &w)

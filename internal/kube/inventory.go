@@ -163,7 +163,7 @@ func (s *Session) enlist(ref Ref, object *Object) {
 }
 
 func (s *Session) needsFinalizer(ref Ref, prune string) bool {
-	return (!s.policy.Mark || !s.owner.canOwn(ref)) && prunable(ref.Resource, prune)
+	return (!s.policy.Mark || !s.owner.canOwn(ref)) && Prunable(ref.Resource, prune)
 }
 
 // keepsInventory reports whether what the run creates is claimed and listed.

@@ -20,9 +20,9 @@ var holdsData = []schema.GroupKind{
 	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"},
 }
 
-// prunable reports whether a child may be pruned, given its [PruneAnnotation].
+// Prunable reports whether a child may be pruned, given its [PruneAnnotation].
 // Any value but "true" keeps it, so that a misspelling errs on the safe side.
-func prunable(resource *Resource, annotation string) bool {
+func Prunable(resource *Resource, annotation string) bool {
 	return annotation == "true" || annotation == "" && !slices.Contains(holdsData, resource.GroupKind())
 }
 
@@ -191,7 +191,7 @@ func (s *Session) dropObject(ctx context.Context, ref Ref, uid types.UID) (gone 
 		case live == nil, !slices.Contains(live.marks.claims, s.owner.UID), t.deleted == live.UID:
 			// The claim is what proves a child: whoever can edit the resource can edit its inventory.
 			return true, nil
-		case live.UID != uid, !prunable(ref.Resource, live.marks.prune):
+		case live.UID != uid, !Prunable(ref.Resource, live.marks.prune):
 			// It stays listed, so that it is not taken for a child that a crash left unlisted.
 			return false, nil
 		}

@@ -14,6 +14,7 @@ import (
 
 // Get returns an object, or nil if the server says that there is none.
 func (s *Session) Get(ctx context.Context, ref Ref) (*Object, error) {
+	s.noteUse(Use{Ref: ref, Verb: "get"})
 	t := s.touch(ref)
 	if t.deleted == "" {
 		s.care(t, ref, asReader)
@@ -112,6 +113,7 @@ func (s *Session) List(ctx context.Context, q Query) ([]*Object, error) {
 	if s.options.BeforeSelf != nil && q.GroupKind() == s.owner.GroupKind() {
 		s.options.BeforeSelf()
 	}
+	s.noteUse(Use{Ref: q.Ref(q.Namespace, ""), Verb: "list"})
 	s.watchList(ctx, q)
 	objects, _, err := s.cluster.list(ctx, q)
 	s.noteListed(q.Resource, objects)

@@ -11,6 +11,7 @@ import (
 // Event, with the body that describe makes from the old object or from nil.
 // It is no child: it is not marked, watched or pruned, and its expiry starts no run.
 func (s *Session) Record(ctx context.Context, ref Ref, dryRun bool, describe func(old *Object) ([]byte, error)) (change Change, err error) {
+	s.noteUse(Use{Ref: ref, Verb: "create"})
 	change.Ref = ref
 	if change.Before, err = s.cluster.get(ctx, ref); err != nil {
 		return change, err

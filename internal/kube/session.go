@@ -42,6 +42,7 @@ type Session struct {
 	wroteCRD time.Time
 	changes  []Change
 	secrets  [][]byte
+	uses     []Use
 }
 
 // touchKey names an object in any version.

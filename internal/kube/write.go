@@ -123,6 +123,7 @@ type Patch struct {
 // Patch changes an object that exists, and sends nothing when the patch is
 // surely a no-op. Before and After are the whole object, also for a subresource.
 func (s *Session) Patch(ctx context.Context, p Patch) (Change, error) {
+	s.notePatch(&p)
 	s.noteSecret(p.Resource, p.Body)
 	t := s.touch(p.Ref)
 	t.kept = true
@@ -175,6 +176,7 @@ func (s *Session) scale(ctx context.Context, t *touch, r request, live *Object) 
 
 // Delete deletes an object if it is there. It may linger, held by finalizers.
 func (s *Session) Delete(ctx context.Context, ref Ref, options metav1.DeleteOptions) (Change, error) {
+	s.noteUse(Use{Ref: ref, Verb: "delete"})
 	t := s.touch(ref)
 	live, err := s.look(ctx, t, ref, true)
 	if err != nil || live == nil {

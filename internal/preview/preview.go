@@ -29,12 +29,20 @@ func Open(at project.Location) (*Operator, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Load(p)
+}
+
+// Load is [Open] of a directory that has been read.
+func Load(p *project.Project) (*Operator, error) {
 	if p.WatchesFile == "" {
 		return nil, fmt.Errorf("%s has no watches.yaml: name an operator's directory, or pass --watches-file", p.Root)
 	}
 	program, err := runner.Load(p.Root, p.WatchesFile)
 	return &Operator{Project: p, program: program}, err
 }
+
+// Program returns the operator's watches and plans.
+func (o *Operator) Program() *runner.Program { return o.program }
 
 // Split parts objects into the resources that the operator watches and the others.
 // Having none of the first is an error.

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/crd/catalog"
@@ -25,6 +24,8 @@ import (
 type Rendered struct {
 	Report
 	Objects []map[string]any
+	// Uses are all that it asked of the cluster, up to its failure if it failed.
+	Uses []kube.Use
 }
 
 // madeUpUID is the UID of every rendered resource, so that output does not vary.
@@ -32,6 +33,15 @@ const madeUpUID = "00000000-0000-0000-0000-000000000000"
 
 // Render runs the role for a resource on a cluster that holds only the existing objects.
 func (o *Operator) Render(ctx context.Context, resource manifest.Object, existing []manifest.Object) (*Rendered, error) {
+	return o.render(ctx, resource, existing, false)
+}
+
+// RenderFinalizer is [Operator.Render] of the finalizer, which the resource's watch must have.
+func (o *Operator) RenderFinalizer(ctx context.Context, resource manifest.Object, existing []manifest.Object) (*Rendered, error) {
+	return o.render(ctx, resource, existing, true)
+}
+
+func (o *Operator) render(ctx context.Context, resource manifest.Object, existing []manifest.Object, finalize bool) (*Rendered, error) {
 	server := newStandIn()
 	definitions, err := server.load(slices.Concat(o.CRDs, existing))
 	if err != nil {
@@ -50,14 +60,14 @@ func (o *Operator) Render(ctx context.Context, resource manifest.Object, existin
 	watch := o.program.Watch(kind)
 	defer watch.Clean(ref.Namespace, ref.Name)
 	for {
-		cluster, err := kube.NewCluster(ctx, &rest.Config{Host: "http://" + standInHost, Transport: server}, kube.Options{})
+		cluster, err := server.connect(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if ref.Resource, err = cluster.Resolve(ctx, resource.APIVersion(), kind.Kind); err != nil {
 			return nil, err
 		}
-		d, err := run(ctx, cluster, watch, &kube.Policy{}, ref, object, false)
+		d, err := run(ctx, cluster, watch, &kube.Policy{}, ref, object, finalize)
 		if err != nil {
 			return nil, err
 		}
@@ -117,7 +127,7 @@ func (d *dryRun) rendered(ctx context.Context) (*Rendered, error) {
 	for _, change := range d.session.Changes() {
 		refs = append(refs, change.Ref)
 	}
-	rendered := &Rendered{Report: d.Report}
+	rendered := &Rendered{Report: d.Report, Uses: d.session.Uses()}
 	printed := map[string]bool{d.Resource.Group + d.Resource.String(): true}
 	for _, ref := range append(refs, d.session.Children()...) {
 		if printed[ref.Group+ref.String()] {

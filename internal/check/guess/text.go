@@ -119,7 +119,11 @@ func (f *Field) choices(usual bool) (all []string) {
 }
 
 // Object is the type of a Kubernetes object. Either name may hold a [Wildcard], or be empty if it is not given.
-type Object struct{ APIVersion, Kind string }
+type Object struct {
+	APIVersion, Kind string
+	// Binds is zero unless the object is a binding whose role is known.
+	Binds RoleRef
+}
 
 // Objects returns the types of the objects that g defines, as data or as YAML.
 func (g *Value) Objects() []Object { return g.objects(0) }
@@ -128,11 +132,12 @@ func (g *Value) objects(depth int) (all []Object) {
 	for _, g := range g.Alternatives() {
 		switch {
 		case depth > 4 || g.form == unknown || g.form == input || g.form == encoded:
-			all = append(all, Object{Wildcard, Wildcard})
+			all = append(all, Object{APIVersion: Wildcard, Kind: Wildcard})
 		case g.form == dict && g.Member("items") != nil && strings.HasSuffix(strings.Join(g.Member("kind").Texts(), ""), "List"):
 			all = append(all, g.Member("items").objects(depth+1)...)
 		case g.form == dict:
-			all = append(all, pairs(g.Member("apiVersion").UsualTexts(), g.Member("kind").UsualTexts())...)
+			role := g.Member("roleRef")
+			all = append(all, binding(pairs(g.Member("apiVersion").UsualTexts(), g.Member("kind").UsualTexts()), role.Member("kind").Texts(), role.Member("name").Texts())...)
 		case g.form == list || g.form == parsed || g.form == derived:
 			all = append(all, Either(g.parts...).objects(depth+1)...)
 		default:
@@ -145,7 +150,7 @@ func (g *Value) objects(depth int) (all []Object) {
 func pairs(versions, kinds []string) (all []Object) {
 	for _, version := range orEmpty(versions) {
 		for _, kind := range orEmpty(kinds) {
-			all = append(all, Object{version, kind})
+			all = append(all, Object{APIVersion: version, Kind: kind})
 		}
 	}
 	return all
@@ -173,10 +178,10 @@ func objectsIn(g *Value) (all []Object) {
 		if listKind.MatchString(document) {
 			lines = slices.DeleteFunc(lines, func(line []string) bool { return line[1] == "" })
 		}
-		all = append(all, objectsOf(lines)...)
+		all = append(all, binding(objectsOf(lines), roleRefIn(document, roleKind), roleRefIn(document, roleName))...)
 	}
 	if len(all) == 0 && !Exact(f.String()) {
-		return []Object{{Wildcard, Wildcard}}
+		return []Object{{APIVersion: Wildcard, Kind: Wildcard}}
 	}
 	return all
 }

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/operator/shard"
+	"github.com/reeve/reeve/internal/patch"
+	"github.com/reeve/reeve/internal/preview"
+	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/release/install"
+	"github.com/reeve/reeve/internal/release/rbac"
+)
+
+func init() { commands = append(commands, newManifests) }
+
+type manifestsFlags struct {
+	projectFlags
+	app         App
+	install     install.Options
+	values      []string
+	noScenarios bool
+}
+
+func newManifests(app App) *cobra.Command {
+	f := manifestsFlags{app: app}
+	cmd := &cobra.Command{
+		Use:   "manifests [DIR] --image REF",
+		Short: "Print all that installs the operator, with least-privilege RBAC",
+		Long: `Print the namespace, CRDs, ServiceAccount, RBAC and Deployment that install the operator.
+
+The rules come from the role's tasks, dry runs of the samples, what the scenarios
+request, and DIR/` + rbac.ExtraFile + `. What could not be derived is said on stderr.`,
+		Example: `  reeve manifests --image example.com/team/operator:v1 | kubectl apply -f -
+  reeve manifests --image example.com/team/operator:v1 --namespace shop --single-namespace`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.run,
+	}
+	flags, o := cmd.Flags(), &f.install
+	f.addTo(flags)
+	flags.StringVar(&o.Image, "image", "", "the operator's image, by tag or digest")
+	flags.StringVar(&o.Name, "name", "", "the name of the Deployment and its account (default KIND-operator)")
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "the namespace that the operator runs in (default NAME-system)")
+	flags.BoolVar(&o.SingleNamespace, "single-namespace", false, "watch only that namespace")
+	flags.IntVar(&o.Shards, "shards", 0, "share the resources between `N` Deployments")
+	flags.StringVar(&o.Immutable, "immutable", "", "refuse edits of the watches' immutable fields, by a policy or a webhook")
+	flags.StringVar(&o.CertDir, "webhook-cert-dir", "", "the `folder` of the webhook's tls.crt and tls.key, which are made if it has neither")
+	flags.StringArrayVar(&f.values, "values", nil, "a `file` of changes to the objects, as for patch")
+	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "do not run the scenarios to see what they request")
+	_ = cmd.MarkFlagRequired("image") // It fails only for a flag that is not declared.
+	return cmd
+}
+
+func (f *manifestsFlags) run(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("shards") && f.install.Shards == 0 {
+		return console.Usagef("--shards is from 1 to %d, not 0", shard.Buckets)
+	}
+	if err := f.install.Check(); err != nil {
+		return console.Usage(err)
+	}
+	edits, err := patch.ReadValues(f.values, cmd.InOrStdin())
+	if err != nil {
+		return console.Usage(err)
+	}
+	operator, err := preview.Open(f.location(args))
+	if err != nil {
+		return console.Usage(err)
+	}
+	derived, err := f.derive(cmd, operator, f.location(args))
+	if err != nil {
+		return console.Usage(err)
+	}
+	bundle, err := install.Build(operator, derived.Rules, f.install)
+	if err != nil {
+		return console.Usage(err)
+	}
+	note := func(message string) { cmd.PrintErrln(console.StyleFor(cmd.ErrOrStderr()).Yellow("note:"), message) }
+	for _, message := range slices.Concat(operator.Notes, derived.Notes, bundle.Notes) {
+		note(message)
+	}
+	objects, err := patch.Patcher{Warn: note}.Apply(bundle.Objects, edits)
+	if err != nil {
+		return err
+	}
+	text, err := patch.Marshal(objects)
+	return printBytes(cmd, text, err)
+}
+
+func (f *manifestsFlags) derive(cmd *cobra.Command, operator *preview.Operator, at project.Location) (*rbac.Derived, error) {
+	derived, err := rbac.Derive(cmd.Context(), operator)
+	if err != nil || f.noScenarios {
+		return derived, err
+	}
+	progress := console.NewProgress(cmd.ErrOrStderr())
+	defer progress.Stop()
+	requested, notes, err := rbac.Requested(cmd.Context(), f.app.StartCluster, at, func() { progress.Set("running the scenarios, to see what they request") })
+	derived.Add(requested, notes)
+	return derived, err
+}

@@ -1,0 +1,71 @@
+package rbac
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/reeve/reeve/internal/check"
+	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/operator/runner"
+)
+
+// ownClients are programs whose requests go past the operator, and so are never seen.
+var ownClients = []string{"helm", "kubectl", "oc"}
+
+// readTasks adds what every task can be seen to need, also on branches that no sample takes.
+func (d *deriver) readTasks(ctx context.Context) error {
+	report, err := check.Operator(d.operator.Project)
+	if err != nil {
+		return err
+	}
+	prune := slices.ContainsFunc(d.operator.Program().Watches, func(w *runner.Watch) bool { return w.Prune })
+	for _, access := range report.Access {
+		d.addAccess(ctx, access, prune)
+	}
+	for _, program := range report.Needs.Programs {
+		if slices.Contains(ownClients, filepath.Base(program)) {
+			d.notef("what %s asks of the cluster cannot be seen: add it to %s", program, ExtraFile)
+		}
+	}
+	if !report.Native {
+		d.notef("what plugins in Python ask of the cluster cannot be seen: add it to %s", ExtraFile)
+	}
+	return nil
+}
+
+func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool) {
+	at := d.relative(access.Position.String())
+	if access.Computed() {
+		d.notef("%s: the kind is computed, so only those that a sample or a scenario reaches are allowed: add others to %s", at, ExtraFile)
+		return
+	}
+	// A rule names no version, so any will do for one that is computed.
+	if group, version, _ := strings.Cut(access.APIVersion, "/"); strings.Contains(version, "*") {
+		access.APIVersion = group + "/v1"
+	}
+	resource, err := d.resolve(ctx, access.APIVersion, access.Kind)
+	if err != nil {
+		d.notef("%s: %s %s is not a known kind, so it gets no rule: add one to %s", at, access.APIVersion, access.Kind, ExtraFile)
+		return
+	}
+	for _, verb := range access.Verbs {
+		d.use(usualScope(resource), kube.Use{Ref: resource.Ref("", ""), Subresource: access.Subresource, Verb: verb}, prune)
+	}
+	switch {
+	case resource.Group != rbacv1.GroupName || !slices.Contains(access.Verbs, "create"):
+	case access.Binds.Name != "":
+		d.bound = append(d.bound, binding{usualScope(resource), rbacv1.RoleRef{Kind: access.Binds.Kind, Name: access.Binds.Name}})
+	case !d.defined[resource.Kind]:
+		d.notef("%s: no sample makes this %s, so what it grants is not known: add a sample or a scenario that does", at, resource.Kind)
+	}
+}
+
+// relative shortens a position in the operator's directory.
+func (d *deriver) relative(position string) string {
+	root := d.operator.Program().Engine.Settings().Root
+	return strings.TrimPrefix(position, root+string(filepath.Separator))
+}
