@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/release/rbac"
 	"github.com/reeve/reeve/internal/suite"
 	"github.com/reeve/reeve/internal/suite/openshift"
 	"github.com/reeve/reeve/internal/suite/scenario"
@@ -21,7 +22,7 @@ func init() { commands = append(commands, newTest) }
 
 type testFlags struct {
 	pattern, matrix, junit string
-	quiet, update          bool
+	quiet, update, rbac    bool
 	project                projectFlags
 }
 
@@ -43,7 +44,11 @@ the checks that every sample of an operator gets, with or without a test file.`,
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			scenarios := scenario.New(scenario.Options{Start: app.StartCluster, Project: f.project.location(nil), Update: f.update})
+			options := scenario.Options{Start: app.StartCluster, Project: f.project.location(nil), Update: f.update}
+			if f.rbac {
+				rbac.Enforce(&options)
+			}
+			scenarios := scenario.New(options)
 			err := f.run(cmd, paths, scenarios)
 			return cmp.Or(err, scenarios.Close())
 		},
@@ -54,6 +59,7 @@ the checks that every sample of an operator gets, with or without a test file.`,
 	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only failures")
 	flags.BoolVar(&f.update, "update", false, "write the golden files of scenarios instead of comparing with them")
+	flags.BoolVar(&f.rbac, "rbac", true, "run an operator with only the permissions that manifests gives it; with --rbac=false it is an administrator")
 	f.project.addTo(flags)
 	return cmd
 }

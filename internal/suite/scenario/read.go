@@ -79,7 +79,7 @@ func (r *Runner) loadScenarios(document manifest.Object) (*suite.Suite, error) {
 		names[name] = true
 		loaded.Cases = append(loaded.Cases, suite.Case{
 			Name: name, Line: item.Line, Skip: item.String("skip"),
-			Run: r.run(operator, func(ctx context.Context, s *stage) (suite.Outcome, error) {
+			Run: r.run(operator, true, func(ctx context.Context, s *stage) (suite.Outcome, error) {
 				return playScenario(ctx, s, from, steps, r.options.Update)
 			}),
 		})

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/reeve/reeve/internal/embedded"
@@ -34,6 +35,8 @@ type Options struct {
 	// too. What the hook creates stays for all of that operator's cases, and its
 	// error fails each of them.
 	BeforeOperator func(ctx context.Context, p *project.Project, options *operator.Options) error
+	// BeforeCase, if set, is told whether the next case is a written scenario or a sample's check.
+	BeforeCase func(written bool)
 }
 
 // Runner loads and runs the suites that need a cluster. It is not safe for
@@ -84,22 +87,25 @@ func (r *Runner) Close() error {
 	return errors.Join(r.stage.close(), r.cluster.Close())
 }
 
-// RunProject runs the scenarios and sample checks of the operator in
-// options.Project.Dir, and no other kind of suite. A case that fails is a result, not an error.
-func RunProject(ctx context.Context, options Options) (results []suite.Result, err error) {
+// RunScenarios runs the written scenarios of the operator in options.Project.Dir,
+// and no other kind of suite. A case that fails is a result, not an error.
+func RunScenarios(ctx context.Context, options Options) (results []suite.Result, err error) {
 	r := New(options)
 	defer func() { err = errors.Join(err, r.Close()) }()
 	found, err := project.Open(options.Project)
 	if err != nil {
 		return nil, err
 	}
-	passOver := suite.Format{Mark: scenariosKind, Load: func(document manifest.Object) (*suite.Suite, error) {
-		if kind := document.Kind(); kind == scenariosKind || kind == checksKind {
-			return nil, nil
+	suites, faults := suite.Discover([]string{found.Root}, []suite.Format{{Mark: scenariosKind, Load: func(document manifest.Object) (*suite.Suite, error) {
+		if document.Kind() != scenariosKind {
+			return &suite.Suite{}, nil
 		}
-		return &suite.Suite{}, nil
-	}}
-	suites, faults := r.Discover([]string{found.Root}, passOver)
+		// Another operator may lie below this one.
+		if operator, err := r.subjectOf(document); err != nil || filepath.Clean(operator.Root) != filepath.Clean(found.Root) {
+			return &suite.Suite{}, err
+		}
+		return r.loadScenarios(document)
+	}}})
 	if len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
@@ -131,8 +137,11 @@ func (r *Runner) stageFor(ctx context.Context, operator *subject) (*stage, error
 }
 
 // run gives a case its stage, and turns its error into an outcome.
-func (r *Runner) run(operator *subject, test func(context.Context, *stage) (suite.Outcome, error)) func(context.Context) suite.Outcome {
+func (r *Runner) run(operator *subject, written bool, test func(context.Context, *stage) (suite.Outcome, error)) func(context.Context) suite.Outcome {
 	return func(ctx context.Context) suite.Outcome {
+		if r.options.BeforeCase != nil {
+			r.options.BeforeCase(written)
+		}
 		var outcome suite.Outcome
 		s, err := r.stageFor(ctx, operator)
 		if err == nil {

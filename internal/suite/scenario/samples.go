@@ -124,7 +124,7 @@ func (r *Runner) casesOf(operator *subject, s *sample, from setting, exemptions 
 	e := &exam{sample: s, setting: from}
 	for _, c := range checks {
 		one := suite.Case{Name: s.String() + ": " + c.title, Line: line}
-		one.Run = r.run(operator, func(ctx context.Context, on *stage) (suite.Outcome, error) {
+		one.Run = r.run(operator, false, func(ctx context.Context, on *stage) (suite.Outcome, error) {
 			if e.broken {
 				return suite.Outcome{Inapplicable: "the sample does not reconcile"}, nil
 			}
