@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -96,6 +97,9 @@ func (f *manifestsFlags) derive(cmd *cobra.Command, operator *preview.Operator, 
 	progress := console.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
 	requested, notes, err := rbac.Requested(cmd.Context(), f.app.StartCluster, at, func() { progress.Set("running the scenarios, to see what they request") })
+	if err != nil {
+		return nil, fmt.Errorf("%w\nThe scenarios could not be run: mend that, or pass --no-scenarios", err)
+	}
 	derived.Add(requested, notes)
-	return derived, err
+	return derived, nil
 }
