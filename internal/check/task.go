@@ -25,7 +25,7 @@ func actionOf(t *play.Task) string {
 // task reports on the scope's task.
 func (s scope) task() {
 	t := s.visit.Task
-	if t.Action != "" && s.plugin(moduleKind, t.Action, t.Position) {
+	if t.Action != "" && !templar.IsTemplate(t.Action) && s.plugin(moduleKind, t.Action, t.Position) {
 		s.checkArguments()
 	}
 	var rounds []*guess.Value

@@ -18,12 +18,13 @@ import (
 )
 
 type recordedCase struct {
-	Name   string            `json:"name"`
-	Vars   json.RawMessage   `json:"vars"`
-	Files  map[string]string `json:"files"`
-	Tasks  string            `json:"tasks"`
-	Expect answer            `json:"expect"`
-	Newer  answer            `json:"expect_2_20"`
+	Name    string            `json:"name"`
+	Vars    json.RawMessage   `json:"vars"`
+	Files   map[string]string `json:"files"`
+	Tasks   string            `json:"tasks"`
+	Expect  answer            `json:"expect"`
+	Newer   answer            `json:"expect_2_20"`
+	Differs string            `json:"differs"`
 }
 
 type answer struct {
@@ -32,11 +33,20 @@ type answer struct {
 }
 
 func TestOwnCases(t *testing.T) {
-	files, err := filepath.Glob("testdata/*.jsonl")
+	runFiles(t, casesIn(t, "testdata")...)
+}
+
+// TestRules runs the cases that each try one rule or one way to fail.
+func TestRules(t *testing.T) {
+	runFiles(t, casesIn(t, "testdata/rules")...)
+}
+
+func casesIn(t *testing.T, dir string) []string {
+	files, err := filepath.Glob(dir + "/*.jsonl")
 	if err != nil || len(files) == 0 {
-		t.Fatalf("no cases: %v", err)
+		t.Fatalf("no cases in %s: %v", dir, err)
 	}
-	runFiles(t, files...)
+	return files
 }
 
 func TestCorpus(t *testing.T) {
@@ -83,13 +93,31 @@ func (c *recordedCase) check(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	plan := play.NewEngine(play.Settings{Root: root}, core.Plugins()).Playbook("playbook.yml")
+	settings := play.Settings{Root: root}
+	if _, configured := c.Files["ansible.cfg"]; configured {
+		t.Setenv("ANSIBLE_CONFIG", filepath.Join(root, "ansible.cfg"))
+		if settings, err = play.LoadSettings(root); err != nil {
+			t.Fatal(err)
+		}
+	}
+	plan := play.NewEngine(settings, core.Plugins()).Playbook("playbook.yml")
 	result := plan.Run(ctx, play.Options{ExtraVars: extra.(*value.Dict)})
 	if ctx.Err() != nil {
 		t.Fatal("the run did not end")
 	}
-	if fault := c.judge(result); fault != "" {
+	if result.Failed() {
+		if failure := result.Failures[0]; strings.Contains(failure.Msg, "internal error") || strings.Contains(failure.Msg, "not implement") {
+			t.Fatalf("the engine is at fault: %v", failure)
+		}
+	}
+	fault := c.judge(result)
+	switch {
+	case c.Differs == "" && fault != "":
 		t.Errorf("%s\ntasks:\n%s", fault, c.Tasks)
+	case c.Differs != "" && fault == "" && result.Failed() == c.Expect.Fails:
+		t.Errorf("the case now agrees with Ansible: remove its mark, and from the docs: %s", c.Differs)
+	case c.Differs != "" && fault != "" && c.Newer.Result != nil:
+		t.Errorf("the case differs from both versions: %s", fault)
 	}
 }
 
@@ -119,12 +147,8 @@ func (c *recordedCase) write(t *testing.T) string {
 func (c *recordedCase) judge(result *play.Result) string {
 	want := c.Expect.Result
 	if result.Failed() {
-		failure := result.Failures[0]
-		switch {
-		case strings.Contains(failure.Msg, "internal error") || strings.Contains(failure.Msg, "not implement"):
-			return "the engine is at fault: " + failure.Error()
-		case !c.Expect.Fails:
-			return fmt.Sprintf("failed: %v\nwant: %s", failure, canonicalJSON(want))
+		if !c.Expect.Fails {
+			return fmt.Sprintf("failed: %v\nwant: %s", result.Failures[0], canonicalJSON(want))
 		}
 		return ""
 	}

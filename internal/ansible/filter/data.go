@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	jsonParams = "separators=None, ensure_ascii=True, skipkeys=False, allow_nan=True, check_circular=True, " +
+	jsonParams = "ensure_ascii=True, skipkeys=False, allow_nan=True, check_circular=True, " +
 		"vault_to_text=True, preprocess_unsafe=False"
 	yamlParams = "width=None, sort_keys=True, default_style=None, explicit_start=None, explicit_end=None, line_break=None"
 )
 
 var dataFilters = []*jinja.Func{
-	{Name: builtin + "to_json", Params: "*, indent=None, sort_keys=False, " + jsonParams, Verbatim: true, Run: toJSON},
-	{Name: builtin + "to_nice_json", Params: "indent=4, sort_keys=True, *, " + jsonParams, Verbatim: true, Run: toJSON},
+	{Name: builtin + "to_json", Params: "*, indent=None, sort_keys=False, separators=None, " + jsonParams, Verbatim: true, Run: toJSON},
+	{Name: builtin + "to_nice_json", Params: "indent=4, sort_keys=True, *, " + jsonParams, Verbatim: true, Run: toNiceJSON},
 	{Name: builtin + "from_json", Run: fromJSON},
 	{Name: builtin + "to_yaml", Params: "*, indent=None, default_flow_style=None, " + yamlParams, Verbatim: true, Run: toYAML},
-	{Name: builtin + "to_nice_yaml", Params: "indent=4, *, default_flow_style=False, " + yamlParams, Verbatim: true, Run: toYAML},
+	{Name: builtin + "to_nice_yaml", Params: "indent=4, *, " + yamlParams, Verbatim: true, Run: toNiceYAML},
 	{Name: builtin + "from_yaml", TakesUndefined: true, KeepsText: true, Run: fromYAML},
 	{Name: builtin + "from_yaml_all", TakesUndefined: true, KeepsText: true, Run: fromYAMLAll},
 	{Name: general + "json_query", Params: "expr", Run: jsonQuery},
@@ -34,9 +34,23 @@ var dataFilters = []*jinja.Func{
 const maxIndent = 1024
 
 func toJSON(c *jinja.Call) (value.Value, error) {
+	if c.Arg("separators") == nil {
+		return dumpJSON(c, "", "")
+	}
+	separators := c.List("separators")
+	if len(separators) != 2 {
+		return nil, errors.New("separators must be a pair")
+	}
+	return dumpJSON(c, value.Str(separators[0]), value.Str(separators[1]))
+}
+
+func toNiceJSON(c *jinja.Call) (value.Value, error) { return dumpJSON(c, ",", ": ") }
+
+func dumpJSON(c *jinja.Call, itemSeparator, keySeparator string) (value.Value, error) {
 	options := pyjson.Options{
 		Multiline: c.Arg("indent") != nil, SortKeys: c.Bool("sort_keys"), Unicode: !c.Bool("ensure_ascii"),
-		SkipKeys: c.Bool("skipkeys"), RejectNaN: !c.Bool("allow_nan"),
+		SkipKeys: c.Bool("skipkeys"), RejectNaN: !c.Bool("allow_nan"), RejectViews: true,
+		ItemSeparator: itemSeparator, KeySeparator: keySeparator,
 	}
 	indent, isText := value.AsString(c.Arg("indent"))
 	if !isText {
@@ -44,13 +58,6 @@ func toJSON(c *jinja.Call) (value.Value, error) {
 	}
 	if options.Indent = indent; len(indent) > maxIndent {
 		return nil, &value.LimitError{What: "indent", Limit: maxIndent}
-	}
-	if c.Arg("separators") != nil {
-		separators := c.List("separators")
-		if len(separators) != 2 {
-			return nil, errors.New("separators must be a pair")
-		}
-		options.ItemSeparator, options.KeySeparator = value.Str(separators[0]), value.Str(separators[1])
 	}
 	return pyjson.Dumps(c.Input, options)
 }
@@ -66,18 +73,25 @@ func fromJSON(c *jinja.Call) (value.Value, error) {
 }
 
 func toYAML(c *jinja.Call) (value.Value, error) {
+	switch {
+	case c.Arg("default_flow_style") == nil:
+		return dumpYAML(c, pyyaml.FlowLeaves)
+	case c.Bool("default_flow_style"):
+		return dumpYAML(c, pyyaml.Flow)
+	}
+	return dumpYAML(c, pyyaml.Block)
+}
+
+func toNiceYAML(c *jinja.Call) (value.Value, error) { return dumpYAML(c, pyyaml.Block) }
+
+func dumpYAML(c *jinja.Call, layout pyyaml.Layout) (value.Value, error) {
 	options := pyyaml.DumpOptions{
 		Indent: optionalInt(c, "indent", 0), KeepOrder: !c.Bool("sort_keys"),
 		ExplicitStart: c.Bool("explicit_start"), ExplicitEnd: c.Bool("explicit_end"),
-		Alias: sharedByTemplate(c),
+		Layout: layout, Alias: sharedByTemplate(c),
 	}
 	if c.Arg("width") != nil {
 		options.Width = int(min(c.Float("width"), math.MaxInt32))
-	}
-	if c.Arg("default_flow_style") == nil {
-		options.Layout = pyyaml.FlowLeaves
-	} else if c.Bool("default_flow_style") {
-		options.Layout = pyyaml.Flow
 	}
 	if style := optionalStr(c, "default_style"); len(style) == 1 && strings.Contains(`'"|>`, style) {
 		options.Style = style[0]

@@ -74,7 +74,15 @@ func mandatory(c *jinja.Call) (value.Value, error) {
 }
 
 func typeDebug(c *jinja.Call) (value.Value, error) {
-	if text, ok := c.Input.(*value.Text); ok && !text.Safe {
+	switch text, ok := c.Input.(*value.Text); {
+	case !ok:
+	case text.Class == value.Markup:
+		return "Markup", nil
+	case text.Class == value.Unconverted:
+		return "NativeJinjaUnsafeText", nil
+	case text.Verbatim:
+		return "NativeJinjaText", nil
+	case !text.Safe:
 		return "AnsibleUnsafeText", nil
 	}
 	return value.TypeName(c.Input), nil

@@ -38,7 +38,7 @@ func onNumber(f func(c *jinja.Call, x float64) float64) run {
 func logarithm(c *jinja.Call, x float64) float64 {
 	base := c.Float("base")
 	if base != 10 {
-		return math.Log(x) / math.Log(base)
+		return naturalLog(x) / naturalLog(base)
 	}
 	// Go's Log10 misses some whole results that C's gets.
 	result := math.Log10(x)

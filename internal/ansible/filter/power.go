@@ -16,11 +16,24 @@ func power(x, y float64) float64 {
 	if !(x > 0 && rough > 0) || math.IsInf(x+y+rough, 0) {
 		return rough
 	}
-	// One step of Newton's method doubles the digits of the logarithm.
-	logarithm := exp(precise(-math.Log(x)))
-	logarithm.Mul(logarithm, precise(x)).Sub(logarithm, precise(1)).Add(logarithm, precise(math.Log(x)))
+	logarithm := preciseLog(x)
 	result, _ := exp(logarithm.Mul(logarithm, precise(y))).Float64()
 	return result
+}
+
+// naturalLog is math.Log rounded correctly.
+func naturalLog(x float64) float64 {
+	if !(x > 0) || math.IsInf(x, 0) {
+		return math.Log(x)
+	}
+	result, _ := preciseLog(x).Float64()
+	return result
+}
+
+// preciseLog doubles the digits of math.Log by one step of Newton's method.
+func preciseLog(x float64) *big.Float {
+	logarithm := exp(precise(-math.Log(x)))
+	return logarithm.Mul(logarithm, precise(x)).Sub(logarithm, precise(1)).Add(logarithm, precise(math.Log(x)))
 }
 
 // exp sums the series for a small fraction of x, and squares that back.

@@ -33,7 +33,7 @@ type Func struct {
 	// result are marked as derived from it.
 	KeepsText bool
 	// Verbatim says that a template which prints only this result stays text,
-	// as with string, to_json and to_yaml.
+	// as with string, to_json and to_yaml. As in Ansible, that holds only when it is called by its short name.
 	Verbatim bool
 	// Run must not change its input or arguments, nor keep the Call. A test returns a bool.
 	Run func(c *Call) (value.Value, error)
@@ -41,6 +41,8 @@ type Func struct {
 	signature lazySignature
 	// builtin marks Jinja's own functions, and cheap those whose cost does not follow the size of their input.
 	builtin, cheap bool
+	// markup says that the result is value.Markup, and unnamed that no argument may be passed by name.
+	markup, unnamed bool
 }
 
 // Library is a set of functions for an [Environment].

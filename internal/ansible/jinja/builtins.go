@@ -34,12 +34,18 @@ func passing(name, params string, run runner) *Func {
 
 func (f *Func) also(aliases ...string) *Func { f.Aliases = aliases; return f }
 func (f *Func) constantTime() *Func          { f.cheap = true; return f }
+func (f *Func) givesMarkup() *Func           { f.markup = true; return f }
 func (f *Func) tolerant() *Func              { f.TakesUndefined = true; return f }
 
+// namingMethods are the methods of Python's own types that take arguments by name.
+var namingMethods = []string{"decode", "encode", "expandtabs", "format", "replace", "rsplit", "sort", "split", "splitlines", "update"}
+
+// byName makes a table of methods.
 func byName(funcs ...*Func) map[string]*Func {
 	table := make(map[string]*Func, len(funcs))
 	for _, fn := range funcs {
 		table[fn.Name], fn.builtin = fn, true
+		fn.unnamed = !slices.Contains(namingMethods, fn.Name)
 	}
 	return table
 }
@@ -81,7 +87,7 @@ var strMethods, bytesMethods, intMethods, floatMethods, listMethods, tupleMethod
 
 func init() {
 	strMethods = byName(slices.Concat(strSearchMethods(), strShapeMethods(), strFormatMethods())...)
-	bytesMethods, intMethods, floatMethods = byName(bytesFuncs()...), byName(intFuncs()...), byName(floatFuncs()...)
+	bytesMethods, intMethods, floatMethods = byName(append(bytesFuncs(), sharedWithStr()...)...), byName(intFuncs()...), byName(floatFuncs()...)
 	tupleMethods = byName(sequenceReaders()...)
 	listMethods = byName(slices.Concat(sequenceReaders(), listMutators())...)
 	mappingMethods = byName(dictReaders()...)

@@ -54,6 +54,11 @@ func (*global) TypeName() string { return "function" }
 
 func (g *global) Repr() string { return "<function " + g.fn.shortName() + ">" }
 
+// Attr gives dict its one class method.
+func (g *global) Attr(name string) (value.Value, bool) {
+	return &method{&value.Dict{}, dictMethods["fromkeys"]}, g.fn.Name == "dict" && name == "fromkeys"
+}
+
 func (g *global) call(r *run, at site, args []value.Value, keywords []value.Entry) value.Value {
 	v, err := r.invoke(g.fn, nil, args, keywords)
 	if at.check(err); g.fn.builtin {
@@ -183,7 +188,10 @@ func (c *compiler) call(n *callNode) eval {
 func (c *compiler) methodCall(n *callNode, callee *attributeNode) eval {
 	object, name := c.expression(callee.object), callee.name
 	args := c.arguments(n.site, n.args)
-	c.template.mutates = c.template.mutates || isMutator(name)
+	if isMutator(name) {
+		c.template.mutates = true
+		c.noteChange(callee.object)
+	}
 	return func(f *frame) value.Value {
 		receiver := object(f)
 		if fn := methodsOf(receiver)[name]; fn != nil {
@@ -196,12 +204,6 @@ func (c *compiler) methodCall(n *callNode, callee *attributeNode) eval {
 }
 
 func (c *compiler) apply(n *applyNode) eval {
-	if n.kind == KindFilter && (n.name == "e" || n.name == "escape") && isMarkup(n.input) {
-		return c.expression(n.input)
-	}
-	if n.kind == KindTest && n.name == "escaped" && isMarkup(n.input) {
-		return func(*frame) value.Value { return true }
-	}
 	input := c.expression(n.input)
 	c.mention(n.site, Use{Kind: n.kind, Name: n.name})
 	c.mentionNamed(n)

@@ -33,7 +33,10 @@ type compiler struct {
 	branches int
 	inLoop   bool
 	// pathEnd is the expression that the last use's Path has reached.
-	pathEnd node
+	pathEnd  node
+	readings []*reading
+	// changed are the names on whose values a mutating method is called.
+	changed []string
 }
 
 func (c *compiler) mention(at site, u Use) {
@@ -44,7 +47,7 @@ func (c *compiler) mention(at site, u Use) {
 
 // push opens a scope in fn with a slot for each name, in order, and pop closes it.
 func (c *compiler) push(fn *function, names []string) *scope {
-	s := &scope{outer: c.scope, function: fn, first: fn.slots}
+	s := &scope{outer: c.scope, function: fn, first: fn.slots, branches: c.branches}
 	if len(names) > 0 {
 		s.slots, s.read = make(map[string]int, len(names)), map[string]bool{}
 	}
@@ -66,6 +69,9 @@ func (c *compiler) function(fn *function, params []string, body []node, inside f
 	wasInLoop := c.inLoop
 	c.inLoop = false
 	s := c.push(fn, assigned(slices.Clip(params), body))
+	for _, param := range params {
+		s.note(param, false)
+	}
 	if inside != nil {
 		inside()
 	}
@@ -198,6 +204,7 @@ func (c *compiler) target(n node) assign {
 
 func (c *compiler) store(name string) assign {
 	i := c.scope.slots[name]
+	c.scope.note(name, c.branches == c.scope.branches)
 	if c.scope.function != &c.template.root || c.scope.outer != nil {
 		return func(f *frame, v value.Value) { f.slots[i] = slot{v, true} }
 	}

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ func (e *Environment) add(kind Kind, funcs []*Func) {
 	table := e.funcs[kind]
 	for _, fn := range funcs {
 		table[fn.Name], table[fn.shortName()] = fn, fn
+		if fn.Verbatim && fn.Name != fn.shortName() {
+			table[fn.Name] = &Func{Name: fn.Name, Params: fn.Params, TakesUndefined: fn.TakesUndefined, KeepsText: fn.KeepsText, Run: fn.Run}
+		}
 		for _, alias := range fn.Aliases {
 			table[alias], table[alias[strings.LastIndexByte(alias, '.')+1:]] = fn, fn
 		}
@@ -40,7 +44,7 @@ func (e *Environment) Find(kind Kind, name string) *Func {
 	}
 	for _, prefix := range []string{"ansible.builtin.", "ansible.legacy."} {
 		if short, ok := strings.CutPrefix(name, prefix); ok {
-			return e.funcs[kind][short]
+			return cmp.Or(e.funcs[kind]["ansible.builtin."+short], e.funcs[kind][short])
 		}
 	}
 	return nil

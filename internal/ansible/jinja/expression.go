@@ -82,59 +82,6 @@ func (c *compiler) condition(n node) func(*frame) bool {
 	}
 }
 
-func (c *compiler) name(n *nameNode) eval {
-	for s := c.scope; s != nil; s = s.outer {
-		if _, declared := s.slots[n.name]; declared {
-			s.read[n.name] = true
-		}
-	}
-	addresses, outside := c.scope.addresses(n.name), c.freeName(n)
-	if len(addresses) == 0 {
-		c.mention(n.site, Use{Kind: KindVariable, Name: n.name})
-		c.pathEnd = n
-		return outside
-	}
-	return func(f *frame) value.Value {
-		if v, found := f.local(addresses); found {
-			return v
-		}
-		return outside(f)
-	}
-}
-
-// freeName reads a name from the context, then the globals.
-func (c *compiler) freeName(n *nameNode) eval {
-	at, name := n.site, n.name
-	index, known := c.free[name]
-	if !known {
-		index = len(c.free)
-		c.free[name] = index
-	}
-	var fallback value.Value = &value.Undefined{Message: "'" + name + "' is undefined", Name: name}
-	if fn := c.template.env.Find(KindFunction, name); fn != nil {
-		fallback = &global{fn}
-	}
-	return func(f *frame) value.Value {
-		in := f.instance
-		if in.exports != nil {
-			if v, found := in.exports.Get(name); found {
-				return v
-			}
-			if name == "self" {
-				return &selfReference{&in.surroundings}
-			}
-		}
-		if !in.free[index].set {
-			v, found, err := f.run.resolve(&in.surroundings, name)
-			if at.check(err); !found {
-				v = fallback
-			}
-			in.free[index] = slot{v, true}
-		}
-		return in.free[index].value
-	}
-}
-
 // constant returns the value of a literal that holds nothing else.
 func constant(n node) (value.Value, bool) {
 	switch n := n.(type) {

@@ -17,16 +17,13 @@ import (
 // webFilters are the filters for HTML and URLs.
 func webFilters() []*Func {
 	return []*Func{
-		passing("safe", "", func(c *Call) (value.Value, error) {
-			text := value.StrValue(c.Input)
-			return cut(text, 0, len(value.Str(text))), nil
-		}),
-		define("escape", "", onText(html.EscapeString)).also("e"),
-		define("forceescape", "", onText(html.EscapeString)),
+		passing("safe", "", func(c *Call) (value.Value, error) { return value.StrValue(c.Input), nil }).givesMarkup(),
+		passing("escape", "", func(c *Call) (value.Value, error) { return value.Escape(c.Input), nil }).also("e"),
+		define("forceescape", "", onText(html.EscapeString)).givesMarkup(),
 		define("striptags", "", onText(func(s string) string {
 			return html.UnescapeString(strings.Join(strings.FieldsFunc(tagPattern().ReplaceAllString(s, ""), isSpace), " "))
 		})),
-		define("tojson", "indent=None", toJSON),
+		define("tojson", "indent=None", toJSON).givesMarkup(),
 		define("urlencode", "", encodeURL),
 		define("urlize", "trim_url_limit=None, nofollow=False, target=None, rel=None, extra_schemes=None", linkURLs),
 		define("xmlattr", "autospace=True", xmlAttributes),
@@ -50,7 +47,7 @@ var (
 var scriptSafe = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`)
 
 func toJSON(c *Call) (value.Value, error) {
-	options := pyjson.Options{SortKeys: true}
+	options := pyjson.Options{SortKeys: true, RejectViews: true}
 	if c.Arg("indent") != nil {
 		options.Multiline, options.Indent = true, c.indentation("indent")
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
@@ -51,7 +52,11 @@ func (r *run) load(names value.Value) (*Template, error) {
 		if _, ok := value.AsString(names); !ok {
 			return nil, fmt.Errorf("a template's name must be a string, not %s", value.TypeName(names))
 		}
-		return r.Host.Template(value.Str(names))
+		name := value.Str(names)
+		if strings.Contains(name, "..") && slices.Contains(strings.Split(name, "/"), "..") {
+			return nil, fmt.Errorf("a template's name cannot hold '..', as '%s' does: %w", name, fs.ErrNotExist)
+		}
+		return r.Host.Template(name)
 	}
 	for _, name := range candidates {
 		if _, ok := value.AsString(name); ok {

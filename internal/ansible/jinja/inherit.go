@@ -54,6 +54,7 @@ func (c *compiler) blockStatement(n *blockNode) exec {
 	b := &block{template: t, required: n.required}
 	t.blocks[n.name] = b
 	outer := c.scope
+	outer.markRead("loop")
 	c.scope = nil
 	c.function(&b.function, []string{"super"}, n.body, nil)
 	c.scope = outer

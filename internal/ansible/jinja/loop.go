@@ -44,6 +44,7 @@ func (c *compiler) forStatement(n *forNode) exec {
 	inOuterLoop := c.inLoop && !n.recursive
 	c.inLoop = true
 	s.scope = c.push(c.scope.function, assigned(append([]string{"loop"}, targets...), n.body))
+	s.scope.loop = true
 	s.store, s.body = c.target(n.target), c.statements(n.body)
 	c.pop()
 	c.inLoop = inOuterLoop
@@ -60,6 +61,9 @@ func (s *forStatement) run(f *frame, iterable value.Value, depth int) flow {
 	for ; l.has(l.index); l.index++ {
 		f.run.spend(s.at, s.cost)
 		s.scope.clear(f)
+		for _, index := range s.scope.renewed {
+			f.instance.free[index] = slot{}
+		}
 		f.slots[s.scope.first] = slot{l, true}
 		s.store(f, l.items.Items[l.index])
 		if s.body(f) == flowBreak {

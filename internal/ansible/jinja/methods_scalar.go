@@ -92,6 +92,7 @@ func intFuncs() []*Func {
 func floatFuncs() []*Func {
 	return []*Func{
 		define("is_integer", "", func(c *Call) (value.Value, error) { return math.Mod(c.Input.(float64), 1) == 0, nil }),
+		define("hex", "", func(c *Call) (value.Value, error) { return hexFloat(c.Input.(float64)), nil }),
 		define("as_integer_ratio", "", func(c *Call) (value.Value, error) {
 			ratio := new(big.Rat).SetFloat64(c.Input.(float64))
 			if ratio == nil {
@@ -100,4 +101,15 @@ func floatFuncs() []*Func {
 			return value.Tuple{value.FromBig(ratio.Num()), value.FromBig(ratio.Denom())}, nil
 		}),
 	}
+}
+
+func hexFloat(f float64) string {
+	mantissa, exponent, finite := strings.Cut(fmt.Sprintf("%.13x", f), "p")
+	if !finite {
+		return value.FormatFloat(f)
+	}
+	if f == 0 {
+		return strings.TrimRight(mantissa, "0") + "0p+0"
+	}
+	return mantissa + "p" + exponent[:1] + strings.TrimPrefix(exponent[1:], "0")
 }

@@ -1,6 +1,8 @@
 package jinja
 
 import (
+	"unicode/utf8"
+
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -39,8 +41,12 @@ func (o *output) finish() Output {
 
 // print adds the value of an expression.
 func (r *run) print(at site, v value.Value) {
-	switch v.(type) {
-	case string, *value.Text, int64, bool, float64:
+	switch text := v.(type) {
+	case string, int64, bool, float64:
+	case *value.Text:
+		if text.Class == value.Markup {
+			v = value.WithClass(text, 0)
+		}
 	default:
 		v = r.finalize(at, v)
 	}
@@ -58,6 +64,10 @@ func (r *run) finalize(at site, v value.Value) value.Value {
 	case *value.Undefined:
 		at.check(strictlyUndefined(v))
 		return ""
+	case value.Bytes:
+		if !r.Native && utf8.ValidString(string(special)) {
+			return value.Taint(string(special), r.encoded)
+		}
 	case value.Range, *value.View:
 		v = value.NewList(special.(value.Collection).Elements()...)
 	}
@@ -86,18 +96,4 @@ func (r *run) captureOutput(at site, body func()) Output {
 	r.out = outer
 	r.spend(at, weight(captured.Value))
 	return captured
-}
-
-// isMarkup reports whether an expression gives text that must not be escaped
-// again. Jinja knows that from the value's type; here it shows in the syntax.
-func isMarkup(n node) bool {
-	if n, ok := n.(*applyNode); ok {
-		switch n.name {
-		case "safe", "e", "escape", "forceescape", "tojson":
-			return true
-		case "string", "lower", "upper", "trim", "indent":
-			return isMarkup(n.input)
-		}
-	}
-	return false
 }

@@ -141,7 +141,7 @@ func (p *parser) statement(until []string) node {
 		captured.body, _ = p.body(at, "endfilter")
 		return &printNode{at, filtered}
 	case "print":
-		return &printNode{at, p.expression()}
+		return p.printStatement(at)
 	case "autoescape":
 		return p.autoescapeStatement(at)
 	case "block":
@@ -155,6 +155,15 @@ func (p *parser) statement(until []string) node {
 	default:
 		return p.extension(at, name, until)
 	}
+}
+
+// printStatement gives its expressions as the one branch of an `if` that has no test.
+func (p *parser) printStatement(at site) node {
+	prints := []node{&printNode{at, p.expression()}}
+	for p.accept(",") {
+		prints = append(prints, &printNode{at, p.expression()})
+	}
+	return &ifNode{site: at, bodies: [][]node{prints}}
 }
 
 func (p *parser) extension(at site, name string, until []string) node {

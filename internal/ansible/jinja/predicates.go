@@ -28,8 +28,7 @@ func tests() []*Func {
 		is("mapping", isMapping),
 		is("sequence", func(v value.Value) bool { return isSequence(v) || isMapping(v) }),
 		is("callable", func(v value.Value) bool { _, ok := v.(callable); return ok || isUndefined(v) }),
-		// The compiler answers for what is escaped: see isMarkup.
-		is("escaped", func(value.Value) bool { return false }),
+		is("escaped", func(v value.Value) bool { return value.ClassOf(v) == value.Markup }),
 		define("iterable", "", func(c *Call) (value.Value, error) { return value.Iterable(c.Input), nil }).constantTime(),
 		define("lower", "", onText(isLower)),
 		define("upper", "", onText(isUpper)),
@@ -64,6 +63,8 @@ func identical(a, b value.Value) bool {
 	switch a.(type) {
 	case *value.List, *value.Dict, *value.Set, *namespace:
 		return a == b
+	case *value.Undefined:
+		return false
 	}
 	return value.TypeName(a) == value.TypeName(b) && value.Equal(a, b)
 }

@@ -217,10 +217,28 @@ func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value,
 	if !c.fn.KeepsText {
 		result = c.taint(result)
 	}
-	if c.fn.Verbatim {
+	switch class := value.ClassOf(c.Input); {
+	case c.fn.Verbatim:
 		result = Verbatim(result)
+	case c.fn.markup:
+		result = value.WithClass(result, value.Markup)
+	case class != 0 && c.fn.keeps(class):
+		result = value.WithClass(result, class)
 	}
 	return result, c.run.charge(steps)
+}
+
+// keeps reports whether a filter or method gives text of the same class as its input.
+func (f *Func) keeps(class value.Class) bool {
+	switch f.Name {
+	case "capitalize", "center", "lower", "lstrip", "rstrip", "strip", "swapcase", "trim", "upper":
+		return true
+	case "indent":
+		return class == value.Markup
+	case "replace":
+		return class == value.Unconverted
+	}
+	return false
 }
 
 // nests reports whether the result may be deeper or larger than what was passed

@@ -38,6 +38,13 @@ type scope struct {
 	first, last int
 	// read are its names that some expression mentions.
 	read map[string]bool
+	// firstSets has the names that the body itself mentions, and whether it
+	// first does so to set one outside any branch. branches counts those around it.
+	firstSets map[string]bool
+	branches  int
+	// loop marks a for loop's body, and renewed are the free names that each of its rounds finds anew.
+	loop    bool
+	renewed []int
 }
 
 func (s *scope) clear(f *frame) { clear(f.slots[s.first:s.last]) }
@@ -48,7 +55,8 @@ type address struct{ hops, slot int }
 // addresses returns the slots that may hold a name, innermost first.
 func (s *scope) addresses(name string) (found []address) {
 	for hops := 0; s != nil; s = s.outer {
-		if i, ok := s.slots[name]; ok {
+		// An included template sees `loop` only if the loop itself reads it.
+		if i, ok := s.slots[name]; ok && (!s.loop || name != "loop" || s.read[name]) {
 			found = append(found, address{hops, i})
 		}
 		if s.outer != nil && s.outer.function != s.function {

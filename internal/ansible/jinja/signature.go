@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,6 +82,9 @@ func (c *Call) bind(args []value.Value, keywords []value.Entry) error {
 			return fmt.Errorf("takes at most %d arguments, but got %d", s.positional, len(args))
 		}
 		args, c.Rest = args[:s.positional], slices.Clone(args[s.positional:])
+	}
+	if len(keywords) > 0 && c.fn.unnamed {
+		return errors.New("takes no keyword arguments")
 	}
 	c.args = append(c.args[:0], s.defaults...)
 	c.given = 1<<copy(c.args, args) - 1

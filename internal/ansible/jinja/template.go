@@ -63,6 +63,7 @@ func (e *Environment) compile(source Source, parse func(*lexer, *parser) []node)
 	body := parse(newLexer(t.source), &parser{source: t.source})
 	c := &compiler{template: t, free: map[string]int{}}
 	c.function(&t.root, nil, body, nil)
+	c.settle()
 	t.free = len(c.free)
 	return t, nil
 }

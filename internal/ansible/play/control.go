@@ -146,6 +146,9 @@ func (r *run) factValue(v value.Value) value.Value {
 
 func (r *run) meta(args module.Args) outcome {
 	action := args.Str("free_form")
+	if written, ok := r.task.Args.Dig("free_form").(string); ok && templar.IsTemplate(written) {
+		return broken(fmt.Errorf("the action of meta cannot be a template: %s", written))
+	}
 	done := outcome{result: value.DictOf("changed", false, "msg", action)}
 	switch action {
 	case "noop", "refresh_inventory", "reset_connection", "clear_host_errors":
@@ -227,7 +230,11 @@ func assert(_ context.Context, call *module.Call) (*value.Dict, error) {
 	case err != nil:
 		return nil, brokenError{err}
 	case failing != nil:
-		return value.DictOf("failed", true, "evaluated_to", false, "assertion", failing.Raw(), "msg", call.Args.Value("fail_msg")), nil
+		assertion := failing.Raw()
+		if !writtenAsList {
+			assertion = r.templar.Shown(failing)
+		}
+		return value.DictOf("failed", true, "evaluated_to", false, "assertion", assertion, "msg", call.Args.Value("fail_msg")), nil
 	}
 	return value.DictOf("msg", call.Args.Value("success_msg")), nil
 }

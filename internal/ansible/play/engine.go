@@ -69,7 +69,7 @@ type Engine struct {
 	found         memo[search, found]
 }
 
-const omitPrefix = "__omit_place_holder__"
+const omitPrefix, omitDigits = "__omit_place_holder__", 40
 
 // NewEngine returns an engine with the control modules and the given plugins.
 // Of two plugins with one name the later wins.
@@ -81,7 +81,7 @@ func NewEngine(settings Settings, plugins ...Plugins) *Engine {
 		settings:     settings,
 		modules:      registry[module.Module]{},
 		lookups:      registry[module.Lookup]{},
-		omit:         omitPrefix + strings.ToLower(rand.Text()),
+		omit:         omitPrefix + strings.ToLower(rand.Text() + rand.Text())[:omitDigits],
 		machineFacts: sync.OnceValue(machineFacts),
 	}
 	e.project.add(settings.Root)

@@ -135,7 +135,7 @@ func (r *run) skip() (outcome, bool) {
 			return done, true
 		}
 		if failing != nil {
-			return skipped("skip_reason", "Conditional result was False", "false_condition", value.MarkUnsafe(failing.Raw())), true
+			return skipped("skip_reason", "Conditional result was False", "false_condition", value.MarkUnsafe(r.templar.Shown(failing))), true
 		}
 	}
 	return outcome{}, false

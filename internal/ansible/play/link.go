@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -294,7 +295,7 @@ func (r *run) static(e *expr) (value.Value, error) {
 func (r *run) checkModules(foreign []*Task, f *frame) error {
 	for _, t := range foreign {
 		r.at(t, f)
-		if mayExist(t.Action, len(r.where().Collections) > 0) {
+		if templar.IsTemplate(t.Action) || mayExist(t.Action, len(r.where().Collections) > 0) {
 			continue
 		}
 		if _, err := r.module(); err != nil {
@@ -313,12 +314,26 @@ func (r *run) module() (*module.Module, error) {
 	if t.Module != nil {
 		return t.Module, nil
 	}
+	rendered, err := r.templar.Template(t.Action)
+	if err != nil {
+		return nil, err
+	}
+	name, trusted := rendered.(string)
+	if !trusted {
+		return nil, fmt.Errorf("the module '%s' is named by data, such as a resource's text, which cannot choose a module", t.Action)
+	}
+	if m := r.engine.modules.find(name); m != nil {
+		if kindOf(m) != kindModule {
+			return nil, fmt.Errorf("%s cannot be named by a template", name)
+		}
+		return m, nil
+	}
 	if r.engine.fallback != nil {
-		if m, err := r.engine.fallback.Module(t.Action, r.where()); m != nil || err != nil {
+		if m, err := r.engine.fallback.Module(name, r.where()); m != nil || err != nil {
 			return m, err
 		}
 	}
-	return nil, &UnknownError{Kind: "module", Name: t.Action, known: r.engine.modules.names}
+	return nil, &UnknownError{Kind: "module", Name: name, known: r.engine.modules.names}
 }
 
 func (r *run) where() Where {

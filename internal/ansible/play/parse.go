@@ -183,6 +183,9 @@ func (p *parser) conditions(node *pyyaml.Node) []*condition {
 }
 
 func (p *parser) tags(node *pyyaml.Node) []*expr {
+	if node.Value == nil {
+		p.fail(node, "tags must be specified as a list")
+	}
 	text, ok := node.Value.(string)
 	if !ok || templar.IsTemplate(text) {
 		return p.exprs(node)

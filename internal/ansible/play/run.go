@@ -125,7 +125,7 @@ func (r *run) runPlay(p *playRun) flow {
 		next = r.section(p, nil, p.postTasks)
 	}
 	if r.at(noTask, p.frame); next == failed {
-		if force, _ := r.flag(p.forceHandlers, false); force {
+		if force, _ := r.flag(p.forceHandlers, r.engine.settings.ForceHandlers); force {
 			r.flushHandlers(p)
 		}
 	}

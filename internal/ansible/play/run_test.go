@@ -235,3 +235,17 @@ func TestAWarningIsGivenOnce(t *testing.T) {
 		t.Errorf("got %q", warnings)
 	}
 }
+
+func TestResourceTextCannotChooseAModule(t *testing.T) {
+	plan, _ := rolePlan(t, Plugins{}, "tasks/main.yml", "- action: \"{{ chosen }}\"\n")
+	result := plan.Run(t.Context(), Options{ExtraVars: value.DictOf("chosen", value.FromField("debug", "spec.chosen"))})
+	if !result.Failed() || !strings.Contains(result.Failures[0].Msg, "cannot choose a module") {
+		t.Errorf("got the failures %v", result.Failures)
+	}
+}
+
+func TestBareIncludeHandsItsKeywordsDown(t *testing.T) {
+	plan, _ := rolePlan(t, Plugins{}, "tasks/main.yml", "- {include: more.yml, ignore_errors: true, vars: {n: 1}}\n",
+		"tasks/more.yml", "- fail:\n- set_fact: {a: \"{{ n }}\"}\n")
+	wantFact(t, plan.Run(t.Context(), Options{}), "a", "1")
+}

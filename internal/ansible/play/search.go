@@ -52,6 +52,8 @@ const (
 	// lookup. Their dir is that of the including template.
 	searchModuleInclude
 	searchLookupInclude
+	// searchInlineInclude is for {% include %} in a task or a variable.
+	searchInlineInclude
 	searchIncludedTasks
 	searchImportedTasks
 )
@@ -80,6 +82,8 @@ func (s search) candidates() []string {
 		if s.dir != "" {
 			dirs = append(dirs, s.dir)
 		}
+	case searchInlineInclude:
+		dirs = []string{s.playDir}
 	case searchIncludedTasks, searchImportedTasks:
 		dirs = append([]string{s.taskDir}, filepath.SplitList(s.dir)...)
 		if s.role != nil {

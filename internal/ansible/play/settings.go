@@ -23,6 +23,8 @@ type Settings struct {
 	HashMerge bool
 	// Native is jinja2_native.
 	Native bool
+	// ForceHandlers is force_handlers, for a play that does not say.
+	ForceHandlers bool
 	// Extensions is jinja2_extensions.
 	Extensions []string
 	// Gathering is "implicit" (or empty), "explicit" or "smart".
@@ -64,6 +66,8 @@ func LoadSettings(root string) (Settings, error) {
 	s.Extensions = strings.Fields(strings.ReplaceAll(extensions, ",", " "))
 	native, _ := c.get("ANSIBLE_JINJA2_NATIVE", "jinja2_native")
 	s.Native, _ = module.ParseBool(native)
+	force, _ := c.get("ANSIBLE_FORCE_HANDLERS", "force_handlers")
+	s.ForceHandlers, _ = module.ParseBool(force)
 	if s.Gathering, err = c.choice([]string{"implicit", "explicit", "smart"}, "ANSIBLE_GATHERING", "gathering"); err != nil {
 		return Settings{}, err
 	}

@@ -68,6 +68,8 @@ func (r *run) Include(name string) (*templar.File, error) {
 	request := search{place: r.place(), kind: searchModuleInclude, name: name}
 	if r.template.path != "" {
 		request.dir = filepath.Dir(r.template.path)
+	} else {
+		request.kind = searchInlineInclude
 	}
 	if r.template.lookup {
 		request.kind = searchLookupInclude

@@ -83,6 +83,7 @@ func (r *run) Variable(name string) (value.Value, bool) {
 }
 
 func (r *run) stored(name string) (found value.Value, ok bool) {
+	shadowed := false
 	for layer := range r.layers() {
 		v, has := layer.Get(name)
 		if !has {
@@ -96,6 +97,13 @@ func (r *run) stored(name string) (found value.Value, ok bool) {
 		}
 		if !r.engine.settings.HashMerge {
 			return v, true
+		}
+		if layer == r.task.vars || slices.Contains(r.frame.blockVars, layer) {
+			// The variables of a task and its blocks are one layer, within which nothing merges.
+			if shadowed {
+				continue
+			}
+			shadowed = true
 		}
 		_, isDict := rawOf(v).(*value.Dict)
 		if !ok {

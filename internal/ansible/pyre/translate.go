@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,9 @@ var (
 	// asciiClasses are what \d and its kin mean under (?a).
 	asciiClasses = map[byte]string{'d': "0-9", 'w': "0-9A-Za-z_", 's': `\x20\t-\r`}
 )
+
+// maxNesting is about where Python gives up too.
+const maxNesting = 500
 
 // translator rewrites Python's syntax as the engine's, which is .NET's.
 type translator struct {
@@ -59,6 +63,9 @@ func (t *translator) copy(n int) { t.put(n, t.rest[:n]) }
 
 func (t *translator) step() error {
 	if found := repetition.FindString(t.rest); found != "" {
+		if least, most, ranged := strings.Cut(strings.Trim(found, "{}"), ","); t.looksBehind() && (found[0] != '{' || ranged && least != most) {
+			return errors.New("look-behind requires fixed-width pattern")
+		}
 		t.repeat(found)
 		return nil
 	}
@@ -85,6 +92,19 @@ func (t *translator) step() error {
 	return nil
 }
 
+// looksBehind reports whether the innermost look-around that is open looks behind.
+func (t *translator) looksBehind() bool {
+	for _, start := range slices.Backward(t.open) {
+		switch opening := string(t.out[start:min(start+4, len(t.out))]); {
+		case opening == "(?<=", opening == "(?<!":
+			return true
+		case strings.HasPrefix(opening, "(?="), strings.HasPrefix(opening, "(?!"):
+			return false
+		}
+	}
+	return false
+}
+
 func (t *translator) repeat(quantifier string) {
 	t.put(len(quantifier), strings.Replace(quantifier, "{,", "{0,", 1))
 	if strings.HasPrefix(t.rest, "+") { // Possessive.
@@ -106,6 +126,9 @@ func (t *translator) group() error {
 	opening := groupOpening.FindString(t.rest)
 	if opening == "(" && strings.HasPrefix(t.rest, "(?") {
 		return fmt.Errorf("unknown extension, or flags not at the start: %.6s", t.rest)
+	}
+	if len(t.open) == maxNesting {
+		return fmt.Errorf("groups are nested more than %d deep", maxNesting)
 	}
 	t.open = append(t.open, len(t.out))
 	t.put(len(opening), strings.Replace(opening, "?P<", "?<", 1))

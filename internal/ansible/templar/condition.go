@@ -58,6 +58,16 @@ func (t *Templar) Test(c *Condition) (bool, error) {
 	return holds, locate(err, c)
 }
 
+// Shown returns a condition as a result reports it: with its braces rendered, if it has any.
+func (t *Templar) Shown(c *Condition) value.Value {
+	if c.script != nil && !c.script.condition {
+		if rendered, err := t.evaluate(c.script); err == nil {
+			return rendered
+		}
+	}
+	return c.raw
+}
+
 // TestValue is [Templar.Test] for a condition that was not compiled beforehand.
 func (t *Templar) TestValue(v value.Value) (bool, error) {
 	text, isText := value.AsString(v)

@@ -103,11 +103,14 @@ func (t *Templar) RenderFile(f *File, options FileOptions) (value.Value, error) 
 	return t.lookedUp(result, options), nil
 }
 
-// lookedUp applies the template lookup's last step under jinja2_native: unless the
-// lookup asks for it too, even a result that has become data is printed, and stays text.
+// lookedUp applies the template lookup's last step. Without convert_data, or under jinja2_native
+// unless the lookup asks for it too, even a result that has become data is printed, and stays text.
 func (t *Templar) lookedUp(result value.Value, options FileOptions) value.Value {
 	if options.Lookup && t.engine.native && !options.Native {
 		return jinja.Verbatim(value.StrValue(result))
+	}
+	if options.Lookup && !options.Convert {
+		return value.WithClass(value.StrValue(result), value.Unconverted)
 	}
 	return result
 }

@@ -27,8 +27,7 @@ func IsTemplate(text string) bool {
 }
 
 func hasMarkers(text string, syntax jinja.Syntax) bool {
-	return strings.HasPrefix(text, headerPrefix) ||
-		strings.Contains(text, cmp.Or(syntax.VariableStart, "{{")) ||
+	return strings.Contains(text, cmp.Or(syntax.VariableStart, "{{")) ||
 		strings.Contains(text, cmp.Or(syntax.BlockStart, "{%")) ||
 		strings.Contains(text, cmp.Or(syntax.CommentStart, "{#"))
 }
@@ -48,7 +47,7 @@ type script struct {
 	variable string
 	// newlines is how many the text ends with.
 	newlines int
-	// literal says that the text has no markers.
+	// literal says that the text, past any header, has no markers.
 	literal bool
 }
 
@@ -72,7 +71,6 @@ func (s *script) compile() error {
 			s.template, s.err = s.env.CompileCondition(source)
 			return
 		}
-		s.literal = !hasMarkers(source.Text, source.Syntax)
 		if match := singleVariable.FindStringSubmatch(source.Text); match != nil && source.Syntax.VariableStart == "" {
 			s.variable = match[1]
 		}
@@ -81,6 +79,7 @@ func (s *script) compile() error {
 			s.err = &value.SourceError{Position: s.source.Start, Source: header, Err: err}
 			return
 		}
+		s.literal = !hasMarkers(source.Text, source.Syntax)
 		s.syntax, s.newlines = source.Syntax, trailingNewlines(source.Text)
 		s.template, s.err = s.env.Compile(source)
 	})

@@ -200,6 +200,9 @@ func (t *Templar) evaluate(s *script) (value.Value, error) {
 	if v, ok := t.scalarVariable(s); ok {
 		return v, nil
 	}
+	if s.literal {
+		return s.source.Text, nil
+	}
 	v, _, err := t.render(s, t.conversion(), nil)
 	return v, err
 }

@@ -48,7 +48,7 @@ func TestNativeTemplateFiles(t *testing.T) {
 		want    string
 	}{
 		{"{{ n }}\n", lookup, "'3'"},
-		{"{{ n }}\n", templar.FileOptions{Lookup: true, Native: true}, "3"},
+		{"{{ n }}\n", templar.FileOptions{Lookup: true, Convert: true, Native: true}, "3"},
 		{"{\"a\": {{ n }}}\n", lookup, `"{'a': 3}"`},
 		{"{\"a\": {{ n }}}\n", templar.FileOptions{Lookup: true}, `'{"a": 3}\n'`},
 		{"a{{ none }}", lookup, "'aNone'"},

@@ -90,7 +90,7 @@ func (s *Survey) add(v Value, depth int) error {
 		s.Bytes += len(v)
 	case *Text:
 		s.Bytes += len(v.S)
-		s.Exotic = s.Exotic || v.Verbatim
+		s.Exotic = s.Exotic || v.Verbatim || v.Class == Markup
 	case *List:
 		return s.addItems(v.Items, depth+1)
 	case *Dict:

@@ -310,6 +310,9 @@ func escapeAt(text string) (r rune, size int, err error) {
 	if i := strings.IndexByte(`abfnrtv\'"`, text[0]); i >= 0 {
 		return rune("\a\b\f\n\r\t\v\\'\""[i]), 1, nil
 	}
+	if strings.HasPrefix(text, "N{") {
+		return 0, 0, errors.New(`\N{name} is not supported: write the character, or its code as \uXXXX`)
+	}
 	if i := strings.IndexByte("xuU", text[0]); i >= 0 {
 		size = 1 + 2<<i
 		code, err := strconv.ParseUint(text[1:min(size, len(text))], 16, 32)

@@ -42,6 +42,9 @@ func Operate(op Operator, a, b Value) (Value, error) {
 		return operateNumbers(op, a, b)
 	}
 	if _, ok := AsString(a); ok && op == Modulo {
+		if ClassOf(a) == Markup && TypeName(b) != "dict" && firstUndefined(a, b) == nil {
+			return operateMarkup(op, a, b)
+		}
 		return Percent(a, b)
 	}
 	if err := firstUndefined(a, b); err != nil {
@@ -197,6 +200,10 @@ func operateOthers(op Operator, a, b Value) (result Value, ok bool, err error) {
 	}
 	switch op {
 	case Add:
+		if (ClassOf(a) == Markup || ClassOf(b) == Markup) && TypeName(a) == TypeName(b) {
+			result, err = operateMarkup(op, a, b)
+			return result, true, err
+		}
 		return concatenate(a, b)
 	case Subtract:
 		return subtractSets(a, b)

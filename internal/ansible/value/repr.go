@@ -101,7 +101,11 @@ func (b *Builder) writeRepr(v Value, depth int) {
 	}
 	switch v := v.(type) {
 	case *Text:
-		b.WriteText(v.Derive(quoteText(v.S)))
+		quoted := quoteText(v.S)
+		if v.Class == Markup {
+			quoted = "Markup(" + quoted + ")"
+		}
+		b.WriteText(v.Derive(quoted))
 	case *List:
 		b.writeItems("[", v.Items, "]", depth)
 	case Tuple:

@@ -17,6 +17,8 @@ type Text struct {
 	// Safe marks a Text made from plain strings only in order to be Verbatim.
 	// It does not make what is computed from it unsafe.
 	Safe bool
+	// Class is 0 for most text.
+	Class Class
 }
 
 // Span is the part S[Start:End] of a [Text], which came from a resource.

@@ -25,6 +25,8 @@ type Options struct {
 	ItemSeparator, KeySeparator string
 	// SkipKeys leaves out keys that JSON has no form for. RejectNaN is allow_nan=False.
 	SkipKeys, RejectNaN bool
+	// RejectViews refuses a range or a view of a dict, as Python does, rather than write it as a list.
+	RejectViews bool
 }
 
 // Dumps is Python's json.dumps, to the byte, with dates as Ansible writes them.
@@ -80,7 +82,9 @@ func (o *Options) append(b []byte, v value.Value, depth int) ([]byte, error) {
 		}
 		return o.appendDict(b, dict.Entries(), depth)
 	case value.Collection:
-		return o.appendList(b, v.Elements(), depth)
+		if _, isSet := v.(*value.Set); isSet || !o.RejectViews {
+			return o.appendList(b, v.Elements(), depth)
+		}
 	}
 	return b, fmt.Errorf("an object of type %s is not JSON serializable", value.TypeName(v))
 }

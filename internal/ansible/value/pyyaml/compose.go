@@ -16,37 +16,51 @@ import (
 type composer struct {
 	*source
 	// anchors holds the anchored nodes that are complete.
-	anchors    map[*yaml.Node]*Node
-	aliasBytes int
-	depth      int
+	anchors     map[*yaml.Node]*Node
+	anchorNames map[string]bool
+	aliasBytes  int
+	depth       int
 	// inUnsafe is set below an !unsafe tag.
 	inUnsafe bool
 }
 
 func compose(src *source, single bool) ([]*Node, error) {
-	loader, err := yaml.NewLoader(strings.NewReader(src.text))
-	if err != nil {
-		return nil, err
+	raw, err := parseDocuments(src.text, single)
+	for repairs := 0; err != nil && repairs < maxRepairs && src.repair(err); repairs++ {
+		raw, err = parseDocuments(src.text, single)
 	}
-	c := composer{source: src, anchors: map[*yaml.Node]*Node{}}
-	var documents []*Node
-	for {
-		var document yaml.Node
-		if err := loader.Load(&document); errors.Is(err, io.EOF) {
-			return documents, src.checkHeld()
-		} else if err != nil {
-			return nil, src.syntaxFault(err)
-		}
-		if single && len(documents) == 1 {
-			return nil, src.fault(document.Line, document.Column, errManyDocuments)
-		}
+	if err != nil {
+		return nil, src.syntaxFault(err)
+	}
+	if single && len(raw) > 1 {
+		return nil, src.fault(raw[1].Line, raw[1].Column, errManyDocuments)
+	}
+	if len(raw) > 0 {
+		dropInventedBreak(raw[len(raw)-1], src.text)
+	}
+	c := composer{source: src, anchors: map[*yaml.Node]*Node{}, anchorNames: map[string]bool{}}
+	documents := make([]*Node, len(raw))
+	for i, document := range raw {
 		clear(c.anchors)
-		node, err := c.node(document.Content[0])
-		if err != nil {
+		clear(c.anchorNames)
+		if documents[i], err = c.node(document.Content[0]); err != nil {
 			return nil, err
 		}
-		documents = append(documents, node)
 	}
+	return documents, src.checkHeld()
+}
+
+// parseDocuments returns the library's syntax trees. If a single one is wanted, it stops at the second.
+func parseDocuments(text string, single bool) (documents []*yaml.Node, err error) {
+	loader, err := yaml.NewLoader(strings.NewReader(text))
+	for err == nil && (!single || len(documents) < 2) {
+		document := &yaml.Node{}
+		if err = loader.Load(document); errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		documents = append(documents, document)
+	}
+	return documents, err
 }
 
 func (s *source) syntaxFault(err error) error {
@@ -77,6 +91,12 @@ func (c *composer) node(raw *yaml.Node) (*Node, error) {
 	}
 	if c.depth >= value.MaxDepth {
 		return nil, c.faultAt(raw, "YAML is nested more than %d deep", value.MaxDepth)
+	}
+	if raw.Anchor != "" {
+		if c.anchorNames[raw.Anchor] {
+			return nil, c.faultAt(raw, "the anchor &%s is defined twice", raw.Anchor)
+		}
+		c.anchorNames[raw.Anchor] = true
 	}
 	tag := ""
 	if raw.Style&yaml.TaggedStyle != 0 {
@@ -142,6 +162,14 @@ func (c *composer) child(parent *Node, raw *yaml.Node) (*Node, error) {
 	return node, nil
 }
 
+// element is child for what is not a key, where YAML 1.1 has no meaning for a plain = or <<.
+func (c *composer) element(parent *Node, raw *yaml.Node) (*Node, error) {
+	if raw.Kind == yaml.ScalarNode && raw.Style == 0 && (raw.Value == "=" || raw.Value == "<<") {
+		return nil, c.faultAt(raw, "a value of %s needs quotes", raw.Value)
+	}
+	return c.child(parent, raw)
+}
+
 func styleOf(raw *yaml.Node) byte {
 	switch {
 	case raw.Style&yaml.DoubleQuotedStyle != 0:
@@ -189,7 +217,7 @@ func (c *composer) sequence(node *Node, raw *yaml.Node) error {
 	node.Items = make([]*Node, len(raw.Content))
 	items := make([]value.Value, len(raw.Content))
 	for i, content := range raw.Content {
-		item, err := c.child(node, content)
+		item, err := c.element(node, content)
 		if err != nil {
 			return err
 		}
@@ -208,7 +236,11 @@ func (c *composer) pairs(node *Node, raw *yaml.Node) error {
 		if len(item.Fields) != 1 {
 			return c.faultAt(raw.Content[i], "each item of %s must be a mapping of one key", raw.Tag)
 		}
-		pairs[i] = value.Tuple{item.Fields[0].Key.Value, item.Fields[0].Value.Value}
+		pair := value.Tuple{item.Fields[0].Key.Value, item.Fields[0].Value.Value}
+		if pairs[i] = pair; c.file != "" {
+			// Ansible makes lists of the tuples in a variable.
+			pairs[i] = value.NewList(pair...)
+		}
 	}
 	node.Value = value.NewList(pairs...)
 	return nil
@@ -236,7 +268,7 @@ func (c *composer) mapping(node *Node, raw *yaml.Node) error {
 		if err != nil {
 			return err
 		}
-		item, err := c.child(node, pair[1])
+		item, err := c.element(node, pair[1])
 		if err != nil {
 			return err
 		}

@@ -88,7 +88,7 @@ func (r *representer) represent(v value.Value) (*shape, error) {
 			return nil, err
 		}
 		return r.mapping(dict)
-	case value.Collection:
+	case *value.Set:
 		return r.collection('[', v.Elements())
 	case value.Bytes:
 		var text strings.Builder

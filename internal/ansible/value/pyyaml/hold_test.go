@@ -38,7 +38,7 @@ func TestQuotedTextStaysText(t *testing.T) {
 			text := note(hostileText.Draw(t, "text"))
 			template, want := "", &value.Dict{}
 			for i, snippet := range rapid.SliceOfN(rapid.SampledFrom(snippets), 1, 4).Draw(t, "snippets") {
-				template += fmt.Sprintf("k%d: %s\n", i, snippet.yaml)
+				template += fmt.Sprintf("k%d: %s\n", i, strings.Replace(snippet.yaml, "&x", fmt.Sprint("&x", i), 1))
 				want.Set(fmt.Sprint("k", i), strings.ReplaceAll(snippet.want, "§", text.S))
 			}
 			template += "flow: [it's, {'x§': \"§\"}]\n"
@@ -114,5 +114,13 @@ func TestYAMLInsideABlockScalarKeepsItsSpans(t *testing.T) {
 		if err != nil || !value.Equal(inner.(*value.Dict).Dig("b"), value.DictOf("c", text)) {
 			t.Errorf("got %s, %v", value.Repr(inner), err)
 		}
+	}
+}
+
+func TestQuotedTextSurvivesARepairedComment(t *testing.T) {
+	text := note("\", evil: \"#")
+	loaded, err := Load(render("a: [1]#c\nb: \"§\"#c\nc: '§'\n", text))
+	if want := value.DictOf("a", value.NewList(int64(1)), "b", text.S, "c", text.S); err != nil || !value.Equal(loaded, want) {
+		t.Errorf("got %s, %v", value.Repr(loaded), err)
 	}
 }

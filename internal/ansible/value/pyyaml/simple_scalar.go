@@ -15,7 +15,7 @@ const (
 
 var plainClass = func() (class [256]byte) {
 	for flag, characters := range map[byte]string{
-		cannotStart:   "?:,[]{}#&*!|>%@`< \n",
+		cannotStart:   "?:,[]{}#&*!|>%@`<= \n",
 		mayEndInBlock: ":#\n",
 		mayEndInFlow:  ":#\n,[]{}?",
 	} {
