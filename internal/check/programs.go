@@ -26,13 +26,8 @@ func (s scope) process(action string, args *guess.Value) {
 			s.readAsShell(line, at)
 		}
 	case "script":
-		for _, text := range line.Texts() {
-			if name := firstWord(text); name != "" {
-				s.find("files", guess.Constant(name), fileUse{at: at, fixed: true})
-			}
-		}
 		s.readAsShell(line, at)
-		s.runs(at, []string{"sh", ""})
+		s.runs(at, append([]string{"sh"}, s.interpreters(line, args.Member("executable"))...))
 	default:
 		argv := args.Member("argv")
 		var programs []string
@@ -48,6 +43,26 @@ func (s scope) process(action string, args *guess.Value) {
 			s.readAsShell(items[2], at)
 		}
 	}
+}
+
+var shebang = regexp.MustCompile(`^#! *(?:\S*/env +)?(\S+)`)
+
+// interpreters returns what runs the file that the script module's line begins with.
+func (s scope) interpreters(line, executable *guess.Value) (programs []string) {
+	for _, text := range line.Texts() {
+		script := s.contents(s.find("files", guess.Constant(firstWord(text)), fileUse{at: s.visit.Task.Position, fixed: true}))
+		for _, content := range script.Texts() {
+			if match := shebang.FindStringSubmatch(content); match != nil {
+				addOnce(&programs, match[1])
+			} else if !guess.Exact(content) {
+				addOnce(&programs, "")
+			}
+		}
+	}
+	if chosen := executable.Texts(); chosen != nil {
+		return []string{firstWord(chosen[0])}
+	}
+	return programs
 }
 
 // firstWord returns "" if a template decides it.
