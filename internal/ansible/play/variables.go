@@ -67,8 +67,11 @@ func (r *run) Variable(name string) (value.Value, bool) {
 			return v, true
 		}
 	}
-	if strings.HasPrefix(name, "ansible_") {
-		r.gather()
+	if !r.gatherAt.IsZero() && strings.HasPrefix(name, "ansible_") {
+		// An extra var beats any fact, and nearly every role of an operator reads ansible_operator_meta.
+		if _, given := r.options.ExtraVars.Get(name); !given || r.engine.settings.HashMerge {
+			r.gather()
+		}
 	}
 	special := specialVariables[name]
 	if special.get != nil && !special.weak {
