@@ -60,7 +60,7 @@ func (w *Write) digest() uint64 {
 }
 
 // ensureAttempts bounds the retries when others write the object at the same time.
-const ensureAttempts = 5
+const ensureAttempts = 8
 
 // Ensure creates the object or changes it to match, and sends nothing when
 // that is known to change nothing. A created object is marked as the owner's.
@@ -161,7 +161,8 @@ func (s *Session) create(ctx context.Context, t *touch, w *Write, write uint64) 
 	change, err := s.send(ctx, t, r, nil, w.Warn)
 	if !s.dry(w.DryRun) {
 		s.created(change, err)
-		if err == nil {
+		// A creation gets an owner reference whatever the definition says, so the same write may yet remove it.
+		if err == nil && !disowns(w.Body) {
 			t.entry.addNoop(change.After, write)
 		}
 	}
@@ -184,6 +185,7 @@ func (s *Session) createGenerated(ctx context.Context, w *Write) (Change, error)
 	if !r.dryRun {
 		s.created(change, err)
 		if err == nil && change.Name != "" {
+			s.generated = true
 			s.noteListed(w.Resource, []*Object{change.After})
 		}
 	}
@@ -210,6 +212,10 @@ func (s *Session) update(ctx context.Context, t *touch, w *Write, write uint64, 
 	if err == nil && (!s.dry(w.DryRun) || !change.Changed) {
 		t.entry.addNoop(change.After, write)
 	}
+	if err == nil && len(change.After.marks.owners) < len(live.marks.owners) && !s.dry(w.DryRun) {
+		// The inventory notes that the role has taken the owner reference off.
+		_, err = s.claim(ctx, t, w.Ref, change.After)
+	}
 	return change, err
 }
 
@@ -227,7 +233,7 @@ func (s *Session) put(ctx context.Context, t *touch, w *Write, live *Object, exa
 			return err
 		}
 		w.setType(body)
-		s.keepMarks(body, liveFields)
+		s.keepMarks(body, liveFields, w.Strategy)
 		if exact || w.Strategy == Replace {
 			pin(body, live)
 		}
@@ -263,7 +269,7 @@ func (s *Session) merge(ctx context.Context, t *touch, w *Write, live *Object, e
 				if w.setType(body); exact {
 					pin(body, live)
 				}
-				return nil
+				return spareMarks(body, live)
 			})
 			if err != nil {
 				return Change{Ref: w.Ref}, err

@@ -36,7 +36,7 @@ type inventory struct {
 	Objects []child   `json:"objects,omitempty"`
 	Pending []place   `json:"pending,omitempty"`
 
-	// text is the annotation that this was read from.
+	// text is the annotation that holds this, if one does.
 	text string
 }
 
@@ -53,6 +53,8 @@ type child struct {
 	UID  types.UID `json:"uid"`
 	// Finalize says that the child is deleted by the finalizer, not by garbage collection.
 	Finalize bool `json:"finalize,omitempty"`
+	// Disowned says that the child's owner reference was taken off while the resource lived.
+	Disowned bool `json:"disowned,omitempty"`
 }
 
 func placeOf(ref Ref) place { return place{ref.APIVersion, ref.Kind, ref.Namespace} }
@@ -104,8 +106,25 @@ func (o *Owner) storedInventory() (*inventory, error) {
 	if read.Owner != o.UID {
 		read.Objects, read.Pending = nil, nil
 	}
+	read.keep(o.inventory)
 	o.inventory = read
 	return read, nil
+}
+
+// keep adds the children that only the last inventory lists: applying an old export of the resource brings an old one back.
+func (i *inventory) keep(last *inventory) {
+	if last == nil {
+		return
+	}
+	listed := make(map[touchKey]bool, len(i.Objects))
+	for _, c := range i.Objects {
+		listed[c.key()] = true
+	}
+	for _, c := range last.Objects {
+		if !listed[c.key()] {
+			i.Objects, i.text = append(i.Objects, c), ""
+		}
+	}
 }
 
 // loadInventory reads the inventory, and finds the children that a run cut short left unlisted.
@@ -119,15 +138,16 @@ func (s *Session) loadInventory(ctx context.Context) error {
 		return err
 	}
 	p.children = make(map[touchKey]child, len(stored.Objects))
+	_, meta := s.owner.Current()
 	for _, c := range stored.Objects {
 		p.children[c.key()] = c
+		p.dirty = p.dirty || c.Finalize && !slices.Contains(meta.Finalizers, PruneFinalizer)
 	}
 	for _, where := range stored.Pending {
 		if err := s.recover(ctx, where); err != nil {
 			return fmt.Errorf("look for children that an interrupted run created: %w", err)
 		}
 	}
-	_, meta := s.owner.Current()
 	p.loaded, p.dirty = true, p.dirty || len(stored.Pending) > 0 || meta.Annotations[InventoryAnnotation] != stored.text
 	return nil
 }
@@ -146,9 +166,7 @@ func (s *Session) recover(ctx context.Context, where place) error {
 		return nil
 	}
 	for _, object := range found {
-		// A controller may copy annotations to its own children, which have it as their owner.
-		copied := len(object.marks.owners) > 0 && !slices.Contains(object.marks.owners, s.owner.UID)
-		if slices.Contains(object.marks.claims, s.owner.UID) && !copied {
+		if slices.Contains(object.marks.claims, s.owner.UID) && !object.marks.inherited() {
 			s.enlist(resource.Ref(object.Namespace, object.Name), object)
 		}
 	}
@@ -156,8 +174,15 @@ func (s *Session) recover(ctx context.Context, where place) error {
 }
 
 func (s *Session) enlist(ref Ref, object *Object) {
-	c := child{placeOf(ref), ref.Name, object.UID, s.needsFinalizer(ref, object.marks.prune)}
-	if p := s.pruning; p.children[keyOf(ref)] != c {
+	p := s.pruning
+	listed := p.children[keyOf(ref)]
+	c := child{place: placeOf(ref), Name: ref.Name, UID: object.UID, Finalize: s.needsFinalizer(ref, object.marks.prune)}
+	if s.policy.Mark && s.owner.canOwn(ref) && !slices.Contains(object.marks.owners, s.owner.UID) {
+		// Either it was claimed from a resource elsewhere and never had a reference, or it is meant to outlive this one.
+		c.Disowned = listed.UID == c.UID && !listed.Finalize
+		c.Finalize = !c.Disowned && Prunable(ref.Resource, object.marks.prune)
+	}
+	if listed != c {
 		p.children[keyOf(ref)], p.dirty = c, true
 	}
 }

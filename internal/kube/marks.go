@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -18,9 +19,26 @@ const (
 	ClaimPrefix = "wanted-by.reeve.dev/"
 	// PruneAnnotation on a child is "false" to keep it, or "true" to let a kind that holds data be pruned.
 	PruneAnnotation = "reeve.dev/prune"
+	// ImmutableAnnotation on a resource holds digests of the first values of its immutable fields.
+	ImmutableAnnotation = "reeve.dev/immutable"
 	// LastAppliedAnnotation holds the definition of a client-side apply.
 	LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 )
+
+// IsRecord reports whether an annotation is one that reeve keeps on a resource for itself.
+func IsRecord(annotation string) bool {
+	return annotation == InventoryAnnotation || annotation == ImmutableAnnotation
+}
+
+// isMark reports whether an annotation is reeve's, and so not for a definition to remove.
+func isMark(annotation string) bool {
+	return annotation == PrimaryAnnotation || annotation == PrimaryTypeAnnotation || strings.HasPrefix(annotation, ClaimPrefix) || IsRecord(annotation)
+}
+
+// outlastsDefinition also covers a plea not to be pruned, which people add by hand.
+func outlastsDefinition(annotation string, text any) bool {
+	return isMark(annotation) || annotation == PruneAnnotation && text != "true"
+}
 
 // marks is what an object's metadata says of its owners.
 type marks struct {
@@ -28,12 +46,21 @@ type marks struct {
 	claims               []types.UID
 	primary, primaryType string
 	prune                string
+	// controlled says that one of the owners is a controller.
+	controlled bool
+}
+
+// inherited reports whether the claims were copied from another object, as a
+// Deployment's are to its ReplicaSets. Such an object is its controller's.
+func (m *marks) inherited() bool {
+	return m.controlled && !slices.ContainsFunc(m.owners, func(uid types.UID) bool { return slices.Contains(m.claims, uid) })
 }
 
 func marksOf(meta *Metadata) marks {
 	m := marks{primary: meta.Annotations[PrimaryAnnotation], primaryType: meta.Annotations[PrimaryTypeAnnotation], prune: meta.Annotations[PruneAnnotation]}
 	for _, owner := range meta.OwnerReferences {
 		m.owners = append(m.owners, owner.UID)
+		m.controlled = m.controlled || owner.Controller != nil && *owner.Controller
 	}
 	for name := range meta.Annotations {
 		if uid, ok := strings.CutPrefix(name, ClaimPrefix); ok {
@@ -71,8 +98,9 @@ func (o *Owner) owns(object *Object) bool {
 		return false
 	}
 	m := &object.marks
-	return slices.Contains(m.owners, o.UID) || slices.Contains(m.claims, o.UID) ||
+	annotated := slices.Contains(m.claims, o.UID) ||
 		m.primary != "" && m.primary == o.Namespace+"/"+o.Name && m.primaryType == o.GroupKind().String()
+	return slices.Contains(m.owners, o.UID) || annotated && !m.inherited()
 }
 
 // markNew puts the owner's marks on the body of a child that is to be created.
@@ -97,12 +125,16 @@ func (s *Session) markNew(ref Ref, body map[string]any) {
 }
 
 // keepMarks copies live's marks to a body that would otherwise remove them: a replacement or an apply.
-func (s *Session) keepMarks(body, live map[string]any) {
+func (s *Session) keepMarks(body, live map[string]any, strategy Strategy) {
 	meta, liveMeta := metadataIn(body), metadataIn(live)
 	annotations, _ := liveMeta["annotations"].(map[string]any)
 	for name, text := range annotations {
-		if name == PrimaryAnnotation || name == PrimaryTypeAnnotation || strings.HasPrefix(name, ClaimPrefix) {
-			mapIn(meta, "annotations")[name] = text
+		// An apply removes only what it once set, which a record or a person's plea never was.
+		if !outlastsDefinition(name, text) || strategy == ServerSideApply && (IsRecord(name) || !isMark(name)) {
+			continue
+		}
+		if wanted := mapIn(meta, "annotations"); isMark(name) || wanted[name] == nil {
+			wanted[name] = text
 		}
 	}
 	for _, reference := range referencesIn(liveMeta) {
@@ -112,6 +144,43 @@ func (s *Session) keepMarks(body, live map[string]any) {
 			addReference(meta, reference)
 		}
 	}
+}
+
+// spareMarks makes a patch with `annotations: null`, which is what a template
+// with an empty loop gives, remove the other annotations one by one.
+func spareMarks(patch map[string]any, live *Object) error {
+	meta := metadataIn(patch)
+	if annotations, named := meta["annotations"]; !named || annotations != nil {
+		return nil
+	}
+	liveMeta, err := live.Metadata()
+	if err != nil {
+		return err
+	}
+	removals := map[string]any{}
+	for name, text := range liveMeta.Annotations {
+		if !outlastsDefinition(name, text) {
+			removals[name] = nil
+		}
+	}
+	if len(removals) < len(liveMeta.Annotations) {
+		meta["annotations"] = removals
+	}
+	return nil
+}
+
+// disowns reports whether a definition asks that the object have no owner.
+func disowns(definition []byte) bool {
+	var fields struct {
+		Metadata struct {
+			OwnerReferences json.RawMessage `json:"ownerReferences"`
+		} `json:"metadata"`
+	}
+	if !bytes.Contains(definition, []byte(`"ownerReferences"`)) || json.Unmarshal(definition, &fields) != nil {
+		return false
+	}
+	text := string(fields.Metadata.OwnerReferences)
+	return text == "null" || text == "[]"
 }
 
 func addReference(meta, reference map[string]any) {

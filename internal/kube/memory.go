@@ -47,6 +47,8 @@ type entry struct {
 	watch *kindWatch
 	// turn is held for each request on the object, so that replies are recorded in order.
 	turn sync.Mutex
+	// claiming is held while a claim is added, and is taken before turn.
+	claiming sync.Mutex
 
 	// The rest is guarded by kind.mu.
 
@@ -266,9 +268,7 @@ func (e *entry) verify() {
 		return
 	}
 	if _, err := e.fetch(e.kind.cluster.life, nil); err != nil {
-		e.kind.mu.Lock()
-		defer e.kind.mu.Unlock()
-		e.announce(asParent, nil)
+		e.tellParents(nil)
 	}
 }
 
@@ -293,4 +293,11 @@ func (e *entry) announce(audience interest, except *Owner) {
 			owner.changed()
 		}
 	}
+}
+
+// tellParents asks for their runs, where no change that was seen does.
+func (e *entry) tellParents(except *Owner) {
+	e.kind.mu.Lock()
+	defer e.kind.mu.Unlock()
+	e.announce(asParent, except)
 }

@@ -137,7 +137,7 @@ func (m *Metadata) digest() uint64 {
 		sum += digest("label", [2]string{name, text})
 	}
 	for name, text := range m.Annotations {
-		if name != revisionAnnotation {
+		if name != revisionAnnotation && !IsRecord(name) {
 			sum += digest("annotation", [2]string{name, text})
 		}
 	}

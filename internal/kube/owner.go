@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -38,6 +41,8 @@ type Owner struct {
 
 	cluster *Cluster
 	changed func()
+	// orphans is set once a deletion was seen to ask that the children stay.
+	orphans atomic.Bool
 
 	mu     sync.Mutex
 	object *Object
@@ -82,6 +87,9 @@ func (o *Owner) Observe(data []byte) error {
 func (o *Owner) Offer(object *Object, meta *Metadata) {
 	// Nothing reads it, and it is as large as the rest.
 	delete(meta.Annotations, LastAppliedAnnotation)
+	if meta.DeletionTimestamp != nil && slices.Contains(meta.Finalizers, metav1.FinalizerOrphanDependents) {
+		o.orphans.Store(true)
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.object == nil || versionOf(object.ResourceVersion) > versionOf(o.object.ResourceVersion) {

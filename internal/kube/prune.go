@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -41,14 +40,23 @@ func (s *Session) claim(ctx context.Context, t *touch, ref Ref, live *Object) (*
 	if slices.Contains(live.marks.claims, o.UID) {
 		// One that is listed under another UID is somebody's copy of the child.
 		if s.pruning != nil {
-			if listed, ok := s.pruning.children[keyOf(ref)]; !ok || listed.UID == live.UID {
+			if listed, ok := s.pruning.children[keyOf(ref)]; !ok && !live.marks.inherited() || ok && listed.UID == live.UID {
 				s.enlist(ref, live)
 			}
 		}
 		return live, nil
 	}
+	if live.marks.inherited() {
+		return live, nil
+	}
 	if err := s.expect(ctx, ref, live.marks.prune); err != nil {
 		return live, err
+	}
+	// Runs that claim one child together each build on the last claim, or all but one would be refused in every round.
+	t.entry.claiming.Lock()
+	defer t.entry.claiming.Unlock()
+	if last, _ := t.entry.current(); last != nil && last.UID == live.UID && versionOf(last.ResourceVersion) > versionOf(live.ResourceVersion) {
+		live = last
 	}
 	change, err := s.editMarks(ctx, t, ref, live, func(meta map[string]any) {
 		meta["annotations"] = map[string]any{o.claimKey(): o.claimValue()}
@@ -113,28 +121,70 @@ func (s *Session) Settle(ctx context.Context, prune bool) error {
 }
 
 // Release deletes, for a resource that is being deleted, the children that
-// garbage collection would miss, and then removes [PruneFinalizer]. If the
-// watch no longer prunes, it only removes the finalizer.
+// garbage collection would miss, and then removes [PruneFinalizer]. If the watch
+// no longer prunes, or the deletion orphans, it only removes the finalizer.
 func (s *Session) Release(ctx context.Context) error {
 	if _, meta := s.owner.Current(); !slices.Contains(meta.Finalizers, PruneFinalizer) {
 		return nil
 	}
 	if s.pruning != nil {
-		if err := s.loadInventory(ctx); err != nil {
+		if err := s.dropUncollected(ctx); err != nil {
 			return err
-		}
-		for _, c := range slices.Collect(maps.Values(s.pruning.children)) {
-			if c.Finalize {
-				if err := s.drop(ctx, c); err != nil {
-					return err
-				}
-			}
 		}
 	}
 	if s.options.DryRun {
 		return nil
 	}
 	return s.owner.SetFinalizer(ctx, PruneFinalizer, false)
+}
+
+func (s *Session) dropUncollected(ctx context.Context) error {
+	if err := s.loadInventory(ctx); err != nil {
+		return err
+	}
+	if orphaned, err := s.orphaned(ctx); orphaned || err != nil {
+		return err
+	}
+	for _, c := range s.pruning.children {
+		if c.Finalize {
+			if err := s.drop(ctx, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// orphaned reports whether the resource was deleted with --cascade=orphan. The
+// finalizer that says so is soon gone. A process that was away by then can still
+// tell from the children in garbage collection's reach: none has its owner reference.
+func (s *Session) orphaned(ctx context.Context) (orphaned bool, err error) {
+	if s.owner.orphans.Load() {
+		return true, nil
+	}
+	for _, c := range s.pruning.children {
+		if !s.policy.Mark || c.Finalize || s.owner.Namespace != "" && s.owner.Namespace != c.Namespace {
+			continue
+		}
+		resource, err := s.resolveStored(ctx, c.place)
+		if IsNoKind(err) {
+			continue
+		}
+		if err != nil {
+			return false, err
+		}
+		ref := resource.Ref(c.Namespace, c.Name)
+		live, err := s.look(ctx, s.touch(ref), ref, true)
+		switch {
+		case err != nil:
+			return false, err
+		case live == nil || slices.Contains(live.marks.owners, s.owner.UID):
+			return false, nil
+		}
+		// Roles take the reference off what holds data, so that proves nothing.
+		orphaned = orphaned || live.UID == c.UID && Prunable(resource, live.marks.prune) && !c.Disowned
+	}
+	return orphaned, nil
 }
 
 // SetFinalizer adds a finalizer to the resource or removes it.
@@ -227,6 +277,10 @@ func (s *Session) giveUp(ctx context.Context, t *touch, ref Ref, live *Object) e
 		meta["annotations"] = annotations
 		meta["ownerReferences"] = slices.DeleteFunc(referencesIn(meta), hasUID(string(s.owner.UID)))
 	})
+	if err == nil {
+		// The child may hold this resource's values in place of theirs.
+		t.entry.tellParents(s.owner)
+	}
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -85,7 +86,8 @@ func (c *Cluster) build(r request) *rest.Request {
 
 // do sends a request. client-go waits and retries when a reply has Retry-After.
 func (c *Cluster) do(ctx context.Context, r request, warn func(string)) ([]byte, error) {
-	result := c.build(r).Do(ctx)
+	// At high levels client-go logs bodies, which may be Secrets.
+	result := c.build(r).Do(logr.NewContext(ctx, logr.Discard()))
 	if warn != nil {
 		for _, warning := range result.Warnings() {
 			warn(warning.Text)

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,10 +40,12 @@ type Session struct {
 	touched  map[touchKey]*touch
 	lists    map[listKey]bool
 	distrust bool
-	wroteCRD time.Time
-	changes  []Change
-	secrets  [][]byte
-	uses     []Use
+	// generated says that the run created an object with generateName, as it will each time.
+	generated bool
+	wroteCRD  time.Time
+	changes   []Change
+	secrets   [][]byte
+	uses      []Use
 }
 
 // touchKey names an object in any version.
@@ -115,6 +118,22 @@ func (s *Session) Children() (children []Ref) {
 
 // Secrets returns the JSON of each Secret that the run read, wrote or tried to write.
 func (s *Session) Secrets() [][]byte { return s.secrets }
+
+// RecallSecrets adds to [Session.Secrets] those that earlier runs touched. A run
+// that was cut short may have shown a password that it had not yet stored.
+func (s *Session) RecallSecrets() {
+	if s.owner == nil {
+		return
+	}
+	s.owner.mu.Lock()
+	entries := slices.Collect(maps.Keys(s.owner.uses))
+	s.owner.mu.Unlock()
+	for _, e := range entries {
+		if object, _ := e.current(); object != nil {
+			s.noteSecret(e.kind.resource, object.JSON)
+		}
+	}
+}
 
 func (s *Session) noteSecret(resource *Resource, data []byte) {
 	if resource.Kind == "Secret" && resource.Group == "" && len(data) > 0 &&
@@ -207,7 +226,7 @@ func (s *Session) Close(complete bool) (volatile bool) {
 			delete(lists, key)
 		}
 	}
-	return volatile
+	return volatile || s.generated
 }
 
 type sessionKey struct{}

@@ -164,7 +164,7 @@ func (k *kindMemory) observe(meta *metav1.ObjectMeta, exists bool) {
 		}
 		e.observe(now)
 	}
-	if exists && len(k.listers) > 0 {
+	if len(k.listers) > 0 {
 		k.tellListers("", meta, e)
 		if meta.Namespace != "" {
 			k.tellListers(meta.Namespace, meta, e)
@@ -172,9 +172,12 @@ func (k *kindMemory) observe(meta *metav1.ObjectMeta, exists bool) {
 	}
 }
 
-// tellListers tells the owners whose lists would now hold an object that they have not seen.
+// tellListers tells the owners whose lists may have gained or lost an object that they do not follow.
 func (k *kindMemory) tellListers(namespace string, meta *metav1.ObjectMeta, e *entry) {
 	for owner, selectors := range k.listers[namespace] {
+		if owner.UID == meta.UID {
+			continue
+		}
 		if e != nil {
 			if _, using := e.users[owner]; using {
 				continue

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
@@ -51,6 +52,25 @@ func (e *events) record(about *kube.Owner, eventType, reason, message string) {
 		reference := &corev1.ObjectReference{APIVersion: about.APIVersion, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, UID: about.UID}
 		e.recorder.Event(reference, eventType, reason, runner.Clip(message, maxEventBytes))
 	}
+}
+
+// warnEvery is how often an unchanged failure is recorded again. It is the rate
+// that client-go allows one object once a burst of 25 is spent.
+const warnEvery = 5 * time.Minute
+
+// warned is a resource's last Warning. Retries that fail alike must not use up the Events of the next failure.
+type warned struct {
+	message string
+	at      time.Time
+}
+
+// isDue takes each run's failure, or "" after a success.
+func (w *warned) isDue(message string) bool {
+	if message == w.message && (message == "" || time.Since(w.at) < warnEvery) {
+		return false
+	}
+	w.message, w.at = message, time.Now()
+	return message != ""
 }
 
 // eventSink says once, not for each Event, that RBAC written for ansible-operator does not allow them.

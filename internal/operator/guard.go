@@ -15,12 +15,9 @@ import (
 	"github.com/reeve/reeve/internal/watches"
 )
 
-// ImmutableAnnotation holds digests of the first values of a watch's immutable fields.
-const ImmutableAnnotation = "reeve.dev/immutable"
-
 const immutableVersion = 1
 
-// firstValues is the stored form of [ImmutableAnnotation].
+// firstValues is the stored form of [kube.ImmutableAnnotation].
 type firstValues struct {
 	Version int `json:"version"`
 	// Owner tells the resource's own record from one that was copied with its manifest.
@@ -36,10 +33,10 @@ func recordedIn(annotation string, uid types.UID) (map[string]string, error) {
 	}
 	var record firstValues
 	if err := json.Unmarshal([]byte(annotation), &record); err != nil {
-		return nil, fmt.Errorf("the annotation %s is damaged; remove it to take the present values as the first: %w", ImmutableAnnotation, err)
+		return nil, fmt.Errorf("the annotation %s is damaged; remove it to take the present values as the first: %w", kube.ImmutableAnnotation, err)
 	}
 	if record.Version != immutableVersion {
-		return nil, fmt.Errorf("the annotation %s has format version %d, and this reeve reads only %d", ImmutableAnnotation, record.Version, immutableVersion)
+		return nil, fmt.Errorf("the annotation %s has format version %d, and this reeve reads only %d", kube.ImmutableAnnotation, record.Version, immutableVersion)
 	}
 	if record.Owner != uid {
 		return nil, nil
@@ -69,7 +66,7 @@ func (p *pass) guard(ctx context.Context) error {
 	if p.guarded != nil {
 		maps.Copy(first, p.guarded.fields)
 	} else {
-		recorded, err := recordedIn(p.meta.Annotations[ImmutableAnnotation], p.UID)
+		recorded, err := recordedIn(p.meta.Annotations[kube.ImmutableAnnotation], p.UID)
 		if err != nil {
 			return err
 		}
@@ -110,7 +107,7 @@ func CheckImmutable(fields []watches.Field, resource *kube.Object) error {
 	if err := errors.Join(objectErr, metaErr); err != nil || len(fields) == 0 {
 		return err
 	}
-	first, err := recordedIn(meta.Annotations[ImmutableAnnotation], resource.UID)
+	first, err := recordedIn(meta.Annotations[kube.ImmutableAnnotation], resource.UID)
 	if first == nil {
 		return err
 	}
@@ -137,9 +134,9 @@ func (p *pass) record(ctx context.Context, fields map[string]string) error {
 		return err
 	}
 	return p.Edit(ctx, "", func(_ *kube.Object, meta *kube.Metadata) (map[string]any, error) {
-		if meta.Annotations[ImmutableAnnotation] == string(text) {
+		if meta.Annotations[kube.ImmutableAnnotation] == string(text) {
 			return nil, nil
 		}
-		return map[string]any{"metadata": map[string]any{"annotations": map[string]any{ImmutableAnnotation: string(text)}}}, nil
+		return map[string]any{"metadata": map[string]any{"annotations": map[string]any{kube.ImmutableAnnotation: string(text)}}}, nil
 	})
 }

@@ -203,6 +203,8 @@ func (o *Operator) Reload() error {
 	o.program.Store(program)
 	last.Engine.Close()
 	if program.File.Text != last.File.Text && o.restart != nil {
+		// They must not be given the watches of a further edit, which may lack their kinds.
+		o.controllers = nil
 		o.restart()
 		return nil
 	}

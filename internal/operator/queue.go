@@ -185,3 +185,15 @@ func (d *damper) after(drifted, changed, volatile bool) time.Duration {
 	}
 	return d.delay
 }
+
+// freeSelfEdits is how many runs in a row may edit their own spec, as one does
+// that fills in defaults or steps through an upgrade, before they are slowed.
+const freeSelfEdits = 5
+
+// selfEditDelay is the wait before the run of a generation that the last run made.
+func selfEditDelay(inARow int) time.Duration {
+	if inARow <= freeSelfEdits {
+		return 0
+	}
+	return min(minDamping<<min(inARow-freeSelfEdits, 20), maxDamping)
+}

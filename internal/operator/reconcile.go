@@ -67,7 +67,7 @@ func (c *kindController) Reconcile(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, nil
 	}
 	defer release()
-	if !p.watch.Selector.Matches(labels.Set(p.meta.Labels)) {
+	if p.finalized || !p.watch.Selector.Matches(labels.Set(p.meta.Labels)) {
 		return reconcile.Result{}, nil
 	}
 
@@ -96,23 +96,32 @@ func (c *kindController) begin(request reconcile.Request, cancel context.CancelC
 	return p
 }
 
-// end queues another run if somebody else edited the resource during this one.
+// end queues another run if the resource was edited during this one.
 func (p *pass) end() {
-	subject := p.subjectAfterOwnEdits()
+	subject, advanced := p.subjectAfterOwnEdits()
+	if p.selfEdits++; !advanced {
+		p.selfEdits = 0
+	}
 	p.kindController.mu.Lock()
 	defer p.kindController.mu.Unlock()
 	if p.cancel, p.subject = nil, subject; p.gone {
 		p.forget(p.resource)
-	} else {
-		p.enqueueIfChanged(p.resource)
+		return
 	}
+	if advanced {
+		delay := selfEditDelay(p.selfEdits)
+		p.due.CompareAndSwap(false, delay == 0)
+		p.queue.add(p.request(), priorityChanged, delay)
+	}
+	p.enqueueIfChanged(p.resource)
 }
 
-// subjectAfterOwnEdits follows the role's edits of its own resource. A new generation still needs its run.
-func (p *pass) subjectAfterOwnEdits() uint64 {
-	subject := subjectOf(p.watch, p.Resource, p.object, p.meta)
+// subjectAfterOwnEdits follows the role's edits of its own resource.
+// advanced says that they made a new generation, which needs its own run.
+func (p *pass) subjectAfterOwnEdits() (subject uint64, advanced bool) {
+	subject = subjectOf(p.watch, p.Resource, p.object, p.meta)
 	if p.session == nil {
-		return subject
+		return subject, false
 	}
 	of := func(object *kube.Object) uint64 {
 		meta, err := object.Metadata()
@@ -123,11 +132,12 @@ func (p *pass) subjectAfterOwnEdits() uint64 {
 	}
 	for _, change := range p.session.Changes() {
 		before, after := change.Before, change.After
-		if before != nil && after != nil && after.UID == p.UID && before.Generation == after.Generation && of(before) == subject {
-			subject = of(after)
+		if before != nil && after != nil && after.UID == p.UID && of(before) == subject {
+			next := of(after)
+			subject, advanced = next, advanced || next != subject && before.Generation != after.Generation
 		}
 	}
-	return subject
+	return subject, advanced
 }
 
 func (p *pass) holdsFinalizer() bool {
@@ -188,8 +198,9 @@ func (p *pass) finalize(ctx context.Context) error {
 }
 
 func (p *pass) openSession() {
-	p.session = p.operator.cluster.Session(kube.SessionOptions{Owner: p.Owner, Policy: p.watch.Policy, New: p.isNew, BeforeSelf: p.sayRunning})
-	p.isNew = false
+	isNew := p.mayBeNew && neverRun(p.object, p.meta)
+	p.session = p.operator.cluster.Session(kube.SessionOptions{Owner: p.Owner, Policy: p.watch.Policy, New: isNew, BeforeSelf: p.sayRunning})
+	p.mayBeNew = false
 }
 
 // errSuperseded ends a pass whose resource was edited before its role began, or that a test cut short.
@@ -255,9 +266,14 @@ func (p *pass) conclude(ctx context.Context, err error) (reconcile.Result, error
 	}
 	p.holdBack.Store(int64(p.damper.after(p.drifted, len(changes) > 0, volatile)))
 	finalized := p.meta.DeletionTimestamp != nil && p.failure == nil && p.next == 0 && (err == nil || errors.Is(context.Cause(ctx), kube.ErrGone))
-	if !finalized && (ctx.Err() != nil || errors.Is(err, errSuperseded)) {
-		// The resource is gone, or is another process's now, or is about to run again.
+	switch p.finalized = finalized; {
+	case finalized:
+	case ctx.Err() != nil:
+		// The resource is gone, or is another process's now.
 		return reconcile.Result{}, nil
+	case errors.Is(err, kube.ErrGone), errors.Is(err, errSuperseded):
+		// The watch is about to say so. Should it not, the resource must not be forgotten.
+		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
 	if err != nil && p.failure == nil && !finalized {
 		p.failure = &failure{reason: reasonFailed, message: runner.Clip(p.redact(err.Error()), maxMessage)}

@@ -25,6 +25,8 @@ func (p *pass) report(changes []kube.Change) {
 	}
 	if p.failure != nil {
 		run.Failure = p.failure.message
+	}
+	if p.warned.isDue(run.Failure) {
 		p.operator.events.record(p.Owner, corev1.EventTypeWarning, p.failure.reason, run.Failure)
 	}
 	p.metrics.observe(run)

@@ -33,13 +33,18 @@ type resource struct {
 
 	// These belong to the worker that runs the resource.
 
-	// isNew says that nobody has run the resource yet.
-	isNew bool
+	// mayBeNew says that this process has not run the resource, and that the resource would show if another had.
+	mayBeNew bool
+	// finalized is set once the resource was let go. The reply to that write need not show it.
+	finalized bool
+	// selfEdits counts the runs in a row that gave the resource a new generation.
+	selfEdits int
 	// generation is that of the last run in this process.
 	generation int64
 	reported   reported
 	guarded    *guarded
 	damper     damper
+	warned     warned
 }
 
 func (r *resource) request() reconcile.Request {
@@ -72,7 +77,7 @@ func subjectOf(watch *runner.Watch, kind *kube.Resource, object *kube.Object, me
 
 func digestOf(pairs map[string]string) (sum uint64) {
 	for key, text := range pairs {
-		if key != kube.InventoryAnnotation && key != ImmutableAnnotation && !strings.HasPrefix(key, kube.ClaimPrefix) && key != kube.LastAppliedAnnotation {
+		if !kube.IsRecord(key) && !strings.HasPrefix(key, kube.ClaimPrefix) && key != kube.LastAppliedAnnotation {
 			sum += maphash.Comparable(subjectSeed, [2]string{key, text})
 		}
 	}
@@ -103,14 +108,26 @@ func (c *kindController) seen(kind *kube.Resource, object *kube.Object, meta *ku
 		if listed {
 			priority = startPriority(watch, r)
 		}
-		r.isNew = neverRun(watch, object, meta, listed)
+		r.mayBeNew = watch.ManageStatus || !listed
 		c.enqueue(r, priority)
 		return
 	}
+	_, before := r.Current()
 	// A run compares for itself when it ends, as only it knows its own edits.
 	if r.Offer(object, meta); r.cancel == nil {
 		c.enqueueIfChanged(r)
 	}
+	if _, now := r.Current(); lostRecord(before, now) {
+		c.enqueue(r, priorityDrift)
+	}
+}
+
+// lostRecord reports whether an edit, such as `kubectl replace`, undid what
+// reeve keeps on the resource. A run puts it back while this process still knows it.
+func lostRecord(before, now *kube.Metadata) bool {
+	first := before.Annotations[kube.ImmutableAnnotation]
+	return before.Annotations[kube.InventoryAnnotation] != "" && now.Annotations[kube.InventoryAnnotation] == "" ||
+		first != "" && now.Annotations[kube.ImmutableAnnotation] != first
 }
 
 // enqueueIfChanged needs c.mu.

@@ -2,7 +2,7 @@ package operator
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"reflect"
 	"slices"
 	"sync"
@@ -112,8 +112,8 @@ func (s storedStatus) ranGeneration() int64 {
 
 // neverRun reports whether no operator can have run the resource yet.
 // A schema may prune all of status, so that only counts for a young one.
-func neverRun(watch *runner.Watch, object *kube.Object, meta *kube.Metadata, listed bool) bool {
-	return (watch.ManageStatus || !listed) && meta.Generation == 1 && time.Since(meta.CreationTimestamp.Time) < 10*time.Minute &&
+func neverRun(object *kube.Object, meta *kube.Metadata) bool {
+	return meta.Generation == 1 && time.Since(meta.CreationTimestamp.Time) < 10*time.Minute &&
 		meta.Annotations[kube.InventoryAnnotation] == "" && len(statusOf(object).Conditions) == 0
 }
 
@@ -200,7 +200,10 @@ func (p *pass) setConditions(ctx context.Context, wanted []condition, result map
 		subresource = "status"
 	}
 	write := func() error {
-		return p.Edit(ctx, subresource, func(object *kube.Object, _ *kube.Metadata) (map[string]any, error) {
+		return p.Edit(ctx, subresource, func(object *kube.Object, meta *kube.Metadata) (map[string]any, error) {
+			if wanted[0] == succeeded[0] && p.overtaken(object, meta) {
+				return nil, nil
+			}
 			return p.statusPatch(statusOf(object), wanted, result, renew), nil
 		})
 	}
@@ -212,9 +215,20 @@ func (p *pass) setConditions(ctx context.Context, wanted []condition, result map
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("write status: %w", err)
+		// Not wrapped, as a 404 here may only mean that the subresource is no longer served.
+		return errors.New("write status: " + err.Error())
 	}
 	return nil
+}
+
+// overtaken reports whether somebody made a new generation during the run. To
+// say Successful then would make that one look as if it had run.
+func (p *pass) overtaken(object *kube.Object, meta *kube.Metadata) bool {
+	if meta.Generation == p.meta.Generation {
+		return false
+	}
+	subject, _ := p.subjectAfterOwnEdits()
+	return subjectOf(p.watch, p.Resource, object, meta) != subject
 }
 
 func (p *pass) statusPatch(stored storedStatus, wanted []condition, result map[string]any, renew bool) map[string]any {
@@ -241,10 +255,12 @@ func (p *pass) statusPatch(stored storedStatus, wanted []condition, result map[s
 		}
 	}
 	status := map[string]any{"conditions": conditions}
-	if generations && wanted[0] == succeeded[0] && stored.ObservedGeneration != any(p.meta.Generation) {
+	// One that is no number is the role's, whose templates give text.
+	observed, isNumber := stored.ObservedGeneration.(int64)
+	if generations && wanted[0] == succeeded[0] && (isNumber || stored.ObservedGeneration == nil) && observed != p.meta.Generation {
 		status["observedGeneration"] = p.meta.Generation
 		// A schema that prunes the field must not cause a write after each restart.
-		differs = differs || stored.ObservedGeneration != nil
+		differs = differs || isNumber
 	}
 	if !differs {
 		return nil

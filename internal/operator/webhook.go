@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/watches"
 )
 
@@ -36,7 +37,7 @@ func (o *Operator) admit(_ context.Context, request admission.Request) admission
 		return admission.Allowed("")
 	}
 	// A damaged record allows no change, and the reconciler reports it.
-	first, _ := recordedIn(before.GetAnnotations()[ImmutableAnnotation], before.GetUID())
+	first, _ := recordedIn(before.GetAnnotations()[kube.ImmutableAnnotation], before.GetUID())
 	var changed []string
 	for _, field := range watch.Immutable {
 		if now := fieldDigest(field, after.Object); now != fieldDigest(field, before.Object) && now != first[field.Text] {

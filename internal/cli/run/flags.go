@@ -105,7 +105,7 @@ func (f *flags) options(set *pflag.FlagSet) (options operator.Options, err error
 }
 
 func (f *flags) lines() (runner.Detail, error) {
-	detail := slices.Index([]string{"nothing", "tasks", "everything"}, strings.ToLower(f.logEvents))
+	detail := slices.Index([]string{"nothing", "tasks", "everything"}, strings.ToLower(cmp.Or(f.logEvents, "tasks")))
 	if detail < 0 {
 		return 0, fmt.Errorf("--ansible-log-events is %q, and must be tasks, everything or nothing", f.logEvents)
 	}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reeve/reeve/internal/kube"
-	"github.com/reeve/reeve/internal/operator"
 )
 
 // Verb says what happened to an object.
@@ -37,7 +36,7 @@ var bookkeeping = []string{
 	"apiVersion", "status", "metadata.resourceVersion", "metadata.generation", "metadata.managedFields",
 	"metadata.finalizers", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds",
 	annotation + corev1.LastAppliedConfigAnnotation, annotation + "deployment.kubernetes.io/revision",
-	annotation + kube.InventoryAnnotation, annotation + operator.ImmutableAnnotation,
+	annotation + kube.InventoryAnnotation, annotation + kube.ImmutableAnnotation,
 }
 
 const annotation = "metadata.annotations."

@@ -81,6 +81,9 @@ func (w *Watch) Run(ctx context.Context, r Request) *Outcome {
 
 	ctx = kube.WithSession(ctx, func() (*kube.Session, error) { return r.Session, nil })
 	o.Result = plan.Run(k8s.WithOperator(module.WithHost(ctx, &r.Host), operator), options)
+	if !o.Whole() {
+		r.Session.RecallSecrets()
+	}
 	if operator.Requeued {
 		o.RequeueAfter = &operator.RequeueAfter
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
-	"github.com/reeve/reeve/internal/operator"
 	"github.com/reeve/reeve/internal/suite"
 )
 
@@ -49,7 +48,7 @@ func (t *trial) snapshot(ctx context.Context, more ...ref) (snapshot, error) {
 var (
 	// serverSet matches the paths of fields that the server, a controller or reeve fills in.
 	serverSet = regexp.MustCompile(`^metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|ownerReferences\.\d+\.uid|annotations\.(` + strings.Join([]string{
-		regexp.QuoteMeta(kube.LastAppliedAnnotation), regexp.QuoteMeta(kube.InventoryAnnotation), regexp.QuoteMeta(operator.ImmutableAnnotation),
+		regexp.QuoteMeta(kube.LastAppliedAnnotation), regexp.QuoteMeta(kube.InventoryAnnotation), regexp.QuoteMeta(kube.ImmutableAnnotation),
 		regexp.QuoteMeta(kube.ClaimPrefix) + ".*", `deployment\.kubernetes\.io/revision`, `(pv|volume|volume\.beta)\.kubernetes\.io/.*`,
 	}, "|") + `))$`)
 	// allocated matches, for some kinds, the paths of fields that the cluster picks.
