@@ -318,3 +318,11 @@ func TestMetricsCanRequireRBAC(t *testing.T) {
 		roleRef: {kind: ClusterRole, name: NS}, subjects: [{kind: ServiceAccount, name: scraper, namespace: NS}]}`)
 	answers(issued.Status.Token, http.StatusOK)
 }
+
+func TestFactsAreGatheredByDefault(t *testing.T) {
+	r := newRig(t, "", `- set_fact: {text: "{{ ansible_operator_meta.name }} {{ ansible_env.GREETING }}"}`+configMap)
+	r.env = []string{"ANSIBLE_GATHERING=implicit", "GREETING=hello"}
+	r.start()
+	r.widget("a", "")
+	r.await("ConfigMap", "a", "a hello", "data", "text")
+}

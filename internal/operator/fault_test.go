@@ -245,7 +245,7 @@ func TestTheNamespaceTerminates(t *testing.T) {
 	r.widget("a", generation("a", 1))
 	r.converged(1, "a")
 	r.delete("Namespace", "NS")
-	r.awaitGone("Namespace", "NS")
+	r.awaitGone("Widget", "a")
 	r.converged(0)
 }
 

@@ -26,11 +26,13 @@ func cutLeases(w http.ResponseWriter, request *http.Request, next http.Handler) 
 
 func TestAStandbyTakesOverALostLease(t *testing.T) {
 	r := newRig(t, "prune: true", children)
-	leader := r.start(append(shortLeases, "--leader-elect")...)
+	// A leader never recovers from a missed renewal, so a busy machine is given more time than shards give it.
+	election := []string{"--leader-elect", "--leader-election-id=widgets", "--leader-elect-lease-duration=10s", "--leader-elect-renew-deadline=8s"}
+	leader := r.start(election...)
 	r.widget("a", generation("a", 1))
 	r.converged(1, "a")
 	r.get("Lease", "widgets")
-	r.start(append(shortLeases, "--leader-elect", "--kubeconfig", r.cluster.Kubeconfig)...)
+	r.start(append(election, "--kubeconfig", r.cluster.Kubeconfig)...)
 	r.exactRuns("a", 0)
 
 	r.proxy.Intercept(cutLeases)

@@ -1,21 +1,16 @@
 package operator_test
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -43,8 +38,11 @@ type rig struct {
 	client    dynamic.Interface
 	proxy     *testenv.Proxy
 	ns, group string
+	kind      string
 	dir       string
 	env       []string
+	// clusterWide says that the kind is cluster-scoped.
+	clusterWide bool
 	// op is the process that was started last.
 	op *process
 }
@@ -86,7 +84,7 @@ func newRig(t *testing.T, watch, tasks string) *rig {
 }
 
 func rigOn(t *testing.T, cluster testenv.Access, watch, tasks string) *rig {
-	r := &rig{T: t, dir: t.TempDir(), proxy: testenv.NewProxy(t, cluster.Config), ns: cluster.Namespace(t)}
+	r := &rig{T: t, kind: "Widget", dir: t.TempDir(), proxy: testenv.NewProxy(t, cluster.Config), ns: cluster.Namespace(t)}
 	r.group = r.ns + ".example.com"
 	r.connect(cluster)
 	archive := txtar.Parse([]byte(tasks))
@@ -121,8 +119,9 @@ func (r *rig) write(name, text string) {
 
 func (r *rig) install(crd string) {
 	r.create(crd)
+	r.clusterWide = strings.Contains(crd, "scope: Cluster")
 	r.eventually(func() error {
-		_, err := r.api("Widget").List(r.Context(), metav1.ListOptions{})
+		_, err := r.api(r.kind).List(r.Context(), metav1.ListOptions{})
 		return err
 	})
 }
@@ -138,9 +137,9 @@ func (r *rig) api(kind string) dynamic.ResourceInterface {
 	if before, after, ok := strings.Cut(kind, "/"); ok {
 		namespace, kind = before, after
 	}
-	others := map[string]string{"Widget": r.group + "/v1", "Deployment": "apps/v1", "CronJob": "batch/v1", "Lease": "coordination.k8s.io/v1"}
+	others := map[string]string{r.kind: r.group + "/v1", "Deployment": "apps/v1", "ReplicaSet": "apps/v1", "CronJob": "batch/v1", "Lease": "coordination.k8s.io/v1"}
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(cmp.Or(clusterScoped[kind], others[kind], "v1"), kind))
-	if clusterScoped[kind] != "" {
+	if clusterScoped[kind] != "" || kind == r.kind && r.clusterWide {
 		return r.client.Resource(resource)
 	}
 	return r.client.Resource(resource).Namespace(namespace)
@@ -250,7 +249,7 @@ func conditionOf(object *unstructured.Unstructured, kind string) map[string]any 
 func (r *rig) condition(name, kind, status string) (message string) {
 	r.Helper()
 	r.eventually(func() error {
-		object := r.get("Widget", name)
+		object := r.get(r.kind, name)
 		c := conditionOf(object, kind)
 		if generation, ok := c["observedGeneration"]; c["status"] != status || ok && generation != object.GetGeneration() {
 			return fmt.Errorf("%s is not %s at generation %d: %v", kind, status, object.GetGeneration(), object.Object["status"])
@@ -306,79 +305,6 @@ func (r *rig) exactRuns(name string, n int) {
 func (r *rig) writes() []string {
 	return slices.DeleteFunc(r.proxy.Take(), func(request string) bool {
 		return strings.HasPrefix(request, "GET ") || strings.Contains(request, "/events")
-	})
-}
-
-// process is one `reeve run`.
-type process struct {
-	cmd  *exec.Cmd
-	done chan struct{}
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (r *rig) start(args ...string) *process {
-	base := []string{"run", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--ansible-log-events=everything", "--leader-election-namespace=" + r.ns}
-	p := &process{cmd: exec.Command(testenv.Reeve(r), append(base, args...)...), done: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = r.dir, p, p
-	p.cmd.Env = append(os.Environ(), "KUBECONFIG="+r.proxy.Kubeconfig, "ANSIBLE_GATHERING=explicit", "TMPDIR="+r.TempDir())
-	p.cmd.Env = append(p.cmd.Env, r.env...)
-	r.must(p.cmd.Start())
-	go func() {
-		_ = p.cmd.Wait()
-		close(p.done)
-	}()
-	r.Cleanup(func() {
-		if p.signal(syscall.SIGKILL); r.Failed() {
-			log := p.log()
-			r.Logf("the end of the operator's log:\n%s", log[max(0, len(log)-6000):])
-		}
-	})
-	r.op = p
-	return p
-}
-
-func (p *process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.text.Write(data)
-}
-
-func (p *process) log() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.text.String()
-}
-
-// signal returns the exit status.
-func (p *process) signal(signal syscall.Signal) int {
-	_ = p.cmd.Process.Signal(signal)
-	<-p.done
-	return p.cmd.ProcessState.ExitCode()
-}
-
-// ran returns the resource of each run, in order.
-func (p *process) ran() (names []string) {
-	for line := range strings.Lines(p.log()) {
-		var entry struct{ Msg, Name string }
-		if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "reconciled" {
-			names = append(names, entry.Name)
-		}
-	}
-	return names
-}
-
-func (p *process) runs(name string) int {
-	return len(slices.DeleteFunc(p.ran(), func(other string) bool { return other != name }))
-}
-
-func (r *rig) awaitLog(text string) {
-	r.Helper()
-	r.eventually(func() error {
-		if !strings.Contains(r.op.log(), r.expand(text)) {
-			return fmt.Errorf("the log lacks %q", text)
-		}
-		return nil
 	})
 }
 

@@ -3,12 +3,14 @@ package operator_test
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reeve/reeve/internal/testenv"
 )
@@ -270,4 +272,80 @@ func TestRunTimeLimit(t *testing.T) {
 	r.start("--run-timeout=200ms")
 	r.widget("a", "")
 	r.fails("a", "time limit of 200ms", "Doze")
+}
+
+func TestAnOvertakenRunDoesNotSaySuccessful(t *testing.T) {
+	r := newRig(t, "", configMap+gate)
+	r.start()
+	r.widget("a", "gate: first")
+	r.condition("a", "Running", "True")
+	r.patch("Widget", "a", "spec: {gate: second, text: second}")
+	r.open("first")
+	r.await("ConfigMap", "a", "second", "data", "text")
+	if successful := conditionOf(r.get("Widget", "a"), "Successful"); successful != nil {
+		t.Errorf("the first run left %v", successful)
+	}
+	r.open("second")
+	r.ready("a")
+}
+
+func TestTheRolesOwnObservedGenerationIsKept(t *testing.T) {
+	r := newRig(t, "reconcilePeriod: 100ms", `
+- k8s_status: {api_version: GROUP/v1, kind: Widget, name: a, namespace: NS, status: {observedGeneration: "{{ 1 }}"}}
+`)
+	r.start()
+	r.widget("a", "")
+	r.awaitRuns("a", 2)
+	r.writes()
+	if r.awaitRuns("a", r.op.runs("a")+2); len(r.writes()) > 0 {
+		t.Error("the role and the operator undo each other's writes")
+	}
+}
+
+func TestAFailedStatusWriteIsRetried(t *testing.T) {
+	r := newRig(t, "", configMap)
+	refuseStatus := func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if strings.HasSuffix(request.URL.Path, "/status") {
+			refuse(w, http.StatusForbidden, metav1.StatusReasonForbidden)
+		} else {
+			next.ServeHTTP(w, request)
+		}
+	}
+	r.proxy.Intercept(refuseStatus)
+	r.start()
+	r.widget("a", "")
+	r.awaitLog("write status")
+	r.proxy.Intercept(nil)
+	r.ready("a")
+
+	r.proxy.Intercept(refuseStatus)
+	r.patch("Widget", "a", "spec: {text: new}")
+	r.await("ConfigMap", "a", "new", "data", "text")
+	r.proxy.Intercept(nil)
+	r.ready("a")
+}
+
+func TestAStoredSecretStaysHidden(t *testing.T) {
+	r := newRig(t, "", `
+- set_fact: {password: "{{ 'drowssapeht' | reverse }}"}
+- {fail: {msg: "cannot log in with {{ password }}"}, when: broken is defined}
+- k8s: {definition: {apiVersion: v1, kind: Secret, metadata: {name: a, namespace: NS}, stringData: {a: "{{ password }}"}}}
+`)
+	r.start("--zap-log-level=10")
+	r.widget("a", "")
+	r.ready("a")
+	r.patch("Widget", "a", "spec: {broken: true}")
+	shown := r.fails("a", "cannot log in with") + r.op.log()
+	if i := strings.Index(shown, "thepassword"); i >= 0 {
+		t.Errorf("the password was shown: %s", shown[max(0, i-200):i])
+	}
+}
+
+func TestRetriesDoNotCrowdOutTheNextEvent(t *testing.T) {
+	r := newRig(t, "reconcilePeriod: 10ms", `- fail: {msg: "{{ why }}"}`)
+	r.start()
+	r.widget("a", "why: first cause")
+	r.awaitRuns("a", 30)
+	r.patch("Widget", "a", "spec: {why: second cause}")
+	r.awaitEvent("Warning", "Failed", "second cause")
 }

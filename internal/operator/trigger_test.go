@@ -245,3 +245,27 @@ func TestChangesGoAheadOfStartUpWork(t *testing.T) {
 		t.Errorf("resources ran in the order %v", order)
 	}
 }
+
+func TestARoleThatEditsItsOwnSpecDoesNotSpin(t *testing.T) {
+	r := newRig(t, "", `
+- k8s: {api_version: GROUP/v1, kind: Widget, name: "{{ meta.name }}", namespace: NS, definition: {spec: {stamp: "{{ stamp_to_be }}"}}}
+  vars: {stamp_to_be: "{{ 'fixed' if meta.name == 'once' else lookup('password', '/dev/null') }}"}
+`)
+	r.start()
+	r.widget("once", "")
+	r.ready("once")
+	r.exactRuns("once", 2)
+	r.widget("always", "")
+	r.awaitRuns("always", 7)
+	if grace(); r.op.runs("always") > 9 {
+		t.Errorf("it ran %d times", r.op.runs("always"))
+	}
+}
+
+func TestListingItsOwnKindStartsNoSecondRun(t *testing.T) {
+	r := newRig(t, "watchReads: true", "- k8s_info: {api_version: GROUP/v1, kind: Widget, namespace: NS}\n")
+	r.start()
+	r.widget("a", "")
+	r.ready("a")
+	r.exactRuns("a", 1)
+}

@@ -34,6 +34,17 @@ func Reeve(t testing.TB) string {
 	return path
 }
 
+// Operator returns the path of the reeve-operator binary, which starts in a
+// fraction of reeve's time. It is built as [Reeve] is.
+func Operator(t testing.TB) string {
+	t.Helper()
+	path, err := operator()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 var root = sync.OnceValues(func() (string, error) {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -47,8 +58,14 @@ var root = sync.OnceValues(func() (string, error) {
 	return "", errors.New("no go.mod above the working directory")
 })
 
-var reeve = sync.OnceValues(func() (string, error) {
-	if path := os.Getenv("REEVE_TEST_BINARY"); path != "" {
+var (
+	reeve    = sync.OnceValues(func() (string, error) { return build("reeve", "REEVE_TEST_BINARY") })
+	operator = sync.OnceValues(func() (string, error) { return build("reeve-operator", "REEVE_TEST_OPERATOR") })
+)
+
+// build returns the path of a command's binary, unless the variable names one.
+func build(command, variable string) (string, error) {
+	if path := os.Getenv(variable); path != "" {
 		return filepath.Abs(path)
 	}
 	dir, err := root()
@@ -67,14 +84,14 @@ var reeve = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer unlock()
-	path := filepath.Join(bin, "reeve")
-	build := exec.Command("go", "build", "-o", path, "./cmd/reeve")
-	build.Dir = dir
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("go build ./cmd/reeve: %w\n%s", err, output)
+	path := filepath.Join(bin, command)
+	compile := exec.Command("go", "build", "-o", path, "./cmd/"+command)
+	compile.Dir = dir
+	if output, err := compile.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build ./cmd/%s: %w\n%s", command, err, output)
 	}
 	return path, nil
-})
+}
 
 // dependOnSources lists the source folders. The go command keys a cached test
 // result on what the test opened, and cannot see what a child process read.

@@ -1,9 +1,10 @@
 // Package testenv gives tests the real things: the reeve binary, a cluster,
 // outside programs and the corpus. It links none of them, so tests link fast.
 //
-// Three variables steer it:
+// Four variables steer it:
 //
 //	REEVE_TEST_BINARY      a built reeve, used instead of building one
+//	REEVE_TEST_OPERATOR    the same for reeve-operator
 //	REEVE_TEST_KUBECONFIG  a running cluster, used instead of starting one
 //	REEVE_CORPUS           the folder of recorded cases and third-party inputs
 package testenv
