@@ -19,7 +19,7 @@ import (
 )
 
 func (c *checker) watchFaults(err error) {
-	if several, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost error is a list.
+	if several, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, inner := range several.Unwrap() {
 			c.watchFaults(inner)
 		}
