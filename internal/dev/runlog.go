@@ -3,6 +3,7 @@ package dev
 import (
 	"fmt"
 	"path"
+	"strings"
 	"sync"
 	"unicode"
 
@@ -51,7 +52,8 @@ func (l *runLog) report(run *operator.Run) {
 		switch text := fmt.Sprintf("%s: %s: %s", line.Position, line.Task, line.Message); {
 		case line.Status == "warning":
 			l.screen.Note(text)
-		case line.Status != "failed" || run.Failure == "":
+		case line.Status != "failed" || !strings.Contains(run.Failure, line.Position):
+			// A rescued error is often the cause of the failure that ends the run.
 			l.screen.Step(text)
 		}
 	}
