@@ -100,14 +100,14 @@ func (s scope) reachOfName(fixed bool) reach {
 	return s.reach()
 }
 
-// atRunTime reports whether a file is the image's, or one that a task writes.
+// atRunTime reports whether a file is the image's, or a task writes it or its directory.
 func (s scope) atRunTime(name string) bool {
 	name = s.outOfImage(name)
 	inProject := strings.HasPrefix(name, s.engine.Settings().Root) || s.visit.Role != nil && strings.HasPrefix(name, s.visit.Role.Dir)
 	if (filepath.IsAbs(name) || strings.HasPrefix(name, "~")) && !inProject || strings.Contains(name, "://") {
 		return true
 	}
-	return s.written[filepath.Base(name)]
+	return s.written[filepath.Base(name)] || s.written[filepath.Base(filepath.Dir(name))] && strings.Contains(name, "/")
 }
 
 func (s scope) outOfImage(name string) string {
