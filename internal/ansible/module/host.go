@@ -21,6 +21,8 @@ type Host struct {
 	Environment func() ([]string, error)
 	// ActedOutside is told after a process or service may have changed the cluster.
 	ActedOutside func()
+	// Changed is told the kind and name of each object that a task changed, once that task has been observed.
+	Changed func(object string)
 	// Waiting is told when a task starts to wait on a timer, a watch or a
 	// service, so that another run can work meanwhile. The task calls resume
 	// when the wait is over.
@@ -29,10 +31,20 @@ type Host struct {
 	Secret func(text string)
 	// Transport, if set, carries every HTTP request of uri, get_url and the url lookup.
 	Transport http.RoundTripper
-	// Dial, if set, makes the connections of wait_for.
+	// Dial, if set, makes the connections of wait_for, and those to another cluster.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Intercept, if set, is asked before a task starts a program. A reply stands in for the program.
 	Intercept func(argv []string) (*Reply, error)
+}
+
+// PythonProgram, followed by a plugin's name, is what [Host.Intercept] is asked about
+// for a module or lookup in Python. The reply's Stdout is the result, as JSON.
+const PythonProgram = "ansible-python"
+
+// Forwarder is a [Host.Transport] that passes some requests on.
+type Forwarder interface {
+	// Forwarding returns the transport for one task, given the one that the task would have without a host.
+	Forwarding(real func() (http.RoundTripper, error)) http.RoundTripper
 }
 
 // Reply is what a program would have left.

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 // TimeoutVariable names the environment variable that limits each call, as a duration such as 90s.
@@ -40,6 +42,13 @@ type call struct {
 
 // run passes values, given in pairs with their names, to the plugin and returns its result.
 func (c *call) run(ctx context.Context, pairs ...value.Value) (value.Value, error) {
+	if intercept := module.HostOf(ctx).Intercept; intercept != nil && c.Kind.actsOutside() {
+		if reply, err := intercept([]string{module.PythonProgram, c.Name}); err != nil {
+			return nil, err
+		} else if reply != nil {
+			return stubbed(reply)
+		}
+	}
 	request := c.request.Clone()
 	for i := 0; i < len(pairs); i += 2 {
 		encoded, err := c.encode(pairs[i+1], 0)
@@ -71,6 +80,14 @@ func (c *call) run(ctx context.Context, pairs ...value.Value) (value.Value, erro
 	}
 	answered = true
 	return c.conclude(answer)
+}
+
+// stubbed returns the result that a host gave in the plugin's place.
+func stubbed(reply *module.Reply) (value.Value, error) {
+	if reply.Code != 0 {
+		return nil, fmt.Errorf("exit status %d: %s", reply.Code, reply.Stderr)
+	}
+	return pyjson.Decode([]byte(cmp.Or(reply.Stdout, "{}")))
 }
 
 type timeoutError struct{ limit time.Duration }

@@ -80,7 +80,9 @@ func start(ctx context.Context, config *rest.Config, kinds []schema.GroupKind, r
 // SetKinds changes the kinds whose objects are resources.
 func (t *Tracker) SetKinds(kinds []schema.GroupKind) error {
 	t.mu.Lock()
-	t.kinds = kinds
+	if t.kinds = kinds; t.childless {
+		clear(t.followed)
+	}
 	t.mu.Unlock()
 	return t.CatchUp()
 }
@@ -135,6 +137,9 @@ func notAfter(resourceVersion, other string) bool {
 }
 
 func (t *Tracker) discover() ([]schema.GroupVersionResource, error) {
+	if known := t.allFollowed(); known != nil {
+		return known, nil
+	}
 	lists, err := t.discovery.ServerPreferredResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
@@ -149,6 +154,16 @@ func (t *Tracker) discover() ([]schema.GroupVersionResource, error) {
 		}
 	}
 	return resources, nil
+}
+
+// allFollowed returns what a childless tracker follows, once it has found each of its kinds.
+func (t *Tracker) allFollowed() []schema.GroupVersionResource {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.childless || len(t.followed) != len(t.kinds) {
+		return nil
+	}
+	return slices.Collect(maps.Values(t.followed))
 }
 
 func (t *Tracker) wants(kind schema.GroupKind) bool {

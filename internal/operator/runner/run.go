@@ -70,9 +70,13 @@ func (w *Watch) Run(ctx context.Context, r Request) *Outcome {
 	if target.Role != "" {
 		options.PlaybookDir = w.playbookDir(object.Namespace, object.Name)
 	}
+	told := 0
 	options.Observe = func(event *play.Event) {
 		if o.note(event, r.Lines); r.Play.Observe != nil {
 			r.Play.Observe(event)
+		}
+		for changes := r.Session.Changes(); r.Host.Changed != nil && told < len(changes); told++ {
+			r.Host.Changed(changes[told].String())
 		}
 	}
 	r.Host.ActedOutside = r.Session.Distrust

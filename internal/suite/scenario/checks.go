@@ -15,8 +15,8 @@ import (
 )
 
 func (e *exam) reconciles(ctx context.Context, on *stage) (suite.Outcome, error) {
-	err := e.sit(ctx, on, 0, func(context.Context, *sitting) error { return nil })
-	if e.needsOthers {
+	var err error
+	if e.whole, err = e.takeReference(ctx, on); e.needsOthers {
 		return suite.Outcome{Note: "after the other samples"}, err
 	}
 	return suite.Outcome{}, err

@@ -26,9 +26,9 @@ type reference struct {
 	taken time.Time
 }
 
-func (e *exam) takeReference(ctx context.Context, on *stage) (r reference, err error) {
+func (e *exam) takeReference(ctx context.Context, on *stage) (r *reference, err error) {
 	err = e.sit(ctx, on, 0, func(ctx context.Context, s *sitting) (err error) {
-		r = reference{refs: s.journal.touched(), writers: s.journal.allWriters(), tasks: s.journal.tasksOf(s.resource)[0], taken: time.Now()}
+		r = &reference{refs: s.journal.touched(), writers: s.journal.allWriters(), tasks: s.journal.tasksOf(s.resource)[0], taken: time.Now()}
 		r.objects, err = s.snapshot(ctx)
 		return err
 	})
@@ -37,11 +37,13 @@ func (e *exam) takeReference(ctx context.Context, on *stage) (r reference, err e
 
 // cutShort stops the sample's first run after each task in turn, as a crash would, and lets the
 // operator carry on. The objects must end up as they do after a whole run.
-func (e *exam) cutShort(ctx context.Context, on *stage) (suite.Outcome, error) {
-	whole, err := e.takeReference(ctx, on)
-	if err != nil {
-		return suite.Outcome{}, err
+func (e *exam) cutShort(ctx context.Context, on *stage) (_ suite.Outcome, err error) {
+	if e.whole == nil {
+		if e.whole, err = e.takeReference(ctx, on); err != nil {
+			return suite.Outcome{}, err
+		}
 	}
+	whole := e.whole
 	// A second reference shows which values are random. Most roles never need it.
 	var again *reference
 	cuts := 0
@@ -53,8 +55,7 @@ func (e *exam) cutShort(ctx context.Context, on *stage) (suite.Outcome, error) {
 		t, actual, err := e.cutAfter(ctx, on, i+1, whole)
 		if err == nil && again == nil && t.compare(whole.objects, actual) != nil {
 			if err = awaitNextSecond(ctx, whole.taken); err == nil {
-				again = new(reference)
-				*again, err = e.takeReference(ctx, on)
+				again, err = e.takeReference(ctx, on)
 			}
 		}
 		if err == nil && again != nil {
@@ -74,7 +75,7 @@ func (e *exam) cutShort(ctx context.Context, on *stage) (suite.Outcome, error) {
 }
 
 // cutAfter returns the objects that come of a first run that stops after some tasks.
-func (e *exam) cutAfter(ctx context.Context, on *stage, tasks int, whole reference) (t *trial, objects snapshot, err error) {
+func (e *exam) cutAfter(ctx context.Context, on *stage, tasks int, whole *reference) (t *trial, objects snapshot, err error) {
 	err = e.sit(ctx, on, tasks, func(ctx context.Context, s *sitting) (err error) {
 		t = s.trial
 		t.journal.adoptWriters(whole.writers)

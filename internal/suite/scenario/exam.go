@@ -20,6 +20,8 @@ type exam struct {
 	needsOthers bool
 	// passed and broken say that it is known to reconcile, and known not to.
 	passed, broken bool
+	// whole is nil until a check has needed it.
+	whole *reference
 }
 
 // sitting is a trial in which a sample has been applied and has converged.

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reeve/reeve/internal/ansible/play"
-	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/operator"
 )
@@ -24,7 +23,7 @@ type journal struct {
 	// ended are the runs that were reported, and begun all that began, by resource.
 	ended []*operator.Run
 	begun map[string][]*runLog
-	// writers has the last task that changed each object, or else one that asked for it.
+	// writers has the last task that changed each object.
 	writers map[string]task
 	// cuts has the number of tasks after which a resource's first run stops.
 	cuts map[string]int
@@ -82,40 +81,13 @@ func (l *runLog) observe(event *play.Event) {
 	if event.Kind == play.TaskDone {
 		l.done = append(l.done, l.current)
 	}
-	if strings.HasPrefix(l.current.module, "k8s") {
-		l.noteWrites(event.Result)
-	}
 }
 
-// noteWrites finds the objects in the result of a k8s module.
-func (l *runLog) noteWrites(result value.Value) {
-	object := member(result, "result")
-	if several, ok := member(object, "results").(*value.List); ok {
-		for _, one := range several.Items {
-			l.noteWrites(one)
-		}
-	}
-	meta := member(object, "metadata")
-	if meta == nil {
-		return
-	}
-	namespace := ""
-	if named := member(meta, "namespace"); named != nil {
-		namespace = value.Str(named)
-	}
-	key := describe(value.Str(member(object, "kind")), namespace, value.Str(member(meta, "name")))
-	if _, known := l.writers[key]; !known || member(result, "changed") == true {
-		l.writers[key] = l.current
-	}
-}
-
-func member(parent value.Value, key string) value.Value {
-	dict, _ := parent.(*value.Dict)
-	if dict == nil {
-		return nil
-	}
-	found, _ := dict.Get(key)
-	return found
+// changed puts a change down to the task that was last observed.
+func (l *runLog) changed(object string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.writers[object] = l.current
 }
 
 func (l *runLog) underWay() task {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -30,6 +31,8 @@ type player struct {
 	// These count the uses of each stub.
 	httpUses, programUses []int
 	requests              []request
+	// stored has the bodies that stores hold, by URL.
+	stored map[string]string
 }
 
 // load replaces the stubs, and counts their uses from zero.
@@ -50,7 +53,32 @@ func (p *player) forRequest(r request) (httpStub, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests = append(p.requests, r)
-	return firstUnspent(p.stubs.http, p.httpUses, func(s httpStub) (bool, int) { return s.matches(r), s.times })
+	s, found := firstUnspent(p.stubs.http, p.httpUses, func(s httpStub) (bool, int) { return s.matches(r), s.times })
+	if s.store {
+		s = p.fromStore(s, r)
+	}
+	return s, found
+}
+
+// fromStore answers as a REST collection does. The stub's own reply is for what it does not hold.
+func (p *player) fromStore(missing httpStub, r request) httpStub {
+	key, _, _ := strings.Cut(r.url, "?")
+	body, held := p.stored[key]
+	switch {
+	case r.method == http.MethodPut:
+		p.stored[key] = string(r.body)
+		if held {
+			return httpStub{status: http.StatusNoContent}
+		}
+		return httpStub{status: http.StatusCreated}
+	case held && r.method == http.MethodGet:
+		return httpStub{body: body, headers: http.Header{"Content-Type": {"application/json"}}}
+	case held && r.method == http.MethodDelete:
+		delete(p.stored, key)
+		return httpStub{status: http.StatusNoContent}
+	}
+	missing.status = cmp.Or(missing.status, http.StatusNotFound)
+	return missing
 }
 
 func (p *player) forProgram(line string) (programStub, bool) {
@@ -74,6 +102,14 @@ type outside struct {
 	stubs *player
 	// refuse fails the trial, even if the role would retry or ignore the error.
 	refuse func(error) error
+	// real gives the transport for a request that is let through.
+	real func() (http.RoundTripper, error)
+}
+
+// Forwarding implements [module.Forwarder].
+func (o outside) Forwarding(real func() (http.RoundTripper, error)) http.RoundTripper {
+	o.real = real
+	return &o
 }
 
 func (o *outside) stubFor(r request) (httpStub, error) {
@@ -104,12 +140,17 @@ func (o *outside) RoundTrip(sent *http.Request) (*http.Response, error) {
 		if len(r.body) > 0 {
 			again.Body = io.NopCloser(bytes.NewReader(r.body))
 		}
-		return http.DefaultTransport.RoundTrip(again)
+		transport, err := o.real()
+		if err != nil {
+			return nil, err
+		}
+		return transport.RoundTrip(again)
 	}
-	status := cmp.Or(s.status, http.StatusOK)
+	status, header := cmp.Or(s.status, http.StatusOK), http.Header{}
+	maps.Copy(header, s.headers)
 	return &http.Response{
 		StatusCode: status, Status: fmt.Sprintf("%d %s", status, http.StatusText(status)), Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: s.headers.Clone(), Body: io.NopCloser(strings.NewReader(s.body)), ContentLength: int64(len(s.body)), Request: sent,
+		Header: header, Body: io.NopCloser(strings.NewReader(s.body)), ContentLength: int64(len(s.body)), Request: sent,
 	}, nil
 }
 
@@ -137,8 +178,12 @@ func (o *outside) intercept(argv []string) (*module.Reply, error) {
 	s, ok := o.stubs.forProgram(line)
 	switch {
 	case !ok:
-		// The arguments may hold a password.
-		return nil, o.refuse(fmt.Errorf("no stub answers the program %s: add one under stubs.programs, with `real: true` to let it run", argv[0]))
+		// The other arguments may hold a password.
+		name := argv[0]
+		if name == module.PythonProgram && len(argv) == 2 {
+			name = line
+		}
+		return nil, o.refuse(fmt.Errorf("no stub answers the program %s: add one under stubs.programs, with `real: true` to let it run", name))
 	case s.real:
 		return nil, nil
 	}

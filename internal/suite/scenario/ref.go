@@ -88,8 +88,7 @@ func readMentions(f suite.Fields, key string) (mentions []mention) {
 func (t *trial) resolve(m mention) (ref, error) {
 	matches := t.kindsNamed(m)
 	if len(matches) == 0 {
-		var err error
-		if t.served, err = t.kinds(); err != nil {
+		if err := t.discover(); err != nil {
 			return ref{}, err
 		}
 		matches = t.kindsNamed(m)

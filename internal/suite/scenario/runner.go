@@ -66,7 +66,12 @@ func (r *Runner) Discover(paths []string, others ...suite.Format) ([]*suite.Suit
 	for _, root := range r.rootsBelow(paths) {
 		operator, err := r.subjectAt(root)
 		if err != nil {
-			faults = append(faults, manifest.Faults(err)...)
+			for _, fault := range manifest.Faults(err) {
+				// A suite of that operator may have met it already.
+				if !slices.ContainsFunc(faults, func(known error) bool { return known.Error() == fault.Error() }) {
+					faults = append(faults, fault)
+				}
+			}
 			continue
 		}
 		// They follow the operator's other suites, so that it is started only once.
@@ -163,6 +168,8 @@ type lineError struct {
 	line int
 	error
 }
+
+func (e *lineError) Unwrap() error { return e.error }
 
 // at places an error, unless it is nil or has its place already.
 func at(line int, err error) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +21,7 @@ type stage struct {
 	subject *subject
 	// err is why it did not start.
 	err error
+	// rig is nil in a directory with no watches file.
 	rig *rig.Rig
 	// set is what stays from one trial to the next.
 	set census
@@ -33,6 +35,18 @@ func (s *stage) start(ctx context.Context, options Options) (err error) {
 	}
 	// As in dev, a refusal does no harm unless the role needs what was refused, and then the role says so.
 	_ = s.lenient.Apply(ctx, s.subject.ClusterRoles()...)
+	// Until the first trial, a run can only be for an object of the cluster's own.
+	s.current.Store(s.newTrial(func(error) {}))
+	if s.subject.WatchesFile != "" {
+		if err := s.startOperator(ctx, options); err != nil {
+			return err
+		}
+	}
+	s.set, err = s.count(ctx)
+	return err
+}
+
+func (s *stage) startOperator(ctx context.Context, options Options) (err error) {
 	settings := operator.Options{
 		Root: s.subject.Root, WatchesFile: s.subject.WatchesFile, Config: s.Config(),
 		ReconcilePeriod: operator.DefaultReconcilePeriod, RunTimeout: operator.DefaultRunTimeout,
@@ -45,23 +59,19 @@ func (s *stage) start(ctx context.Context, options Options) (err error) {
 	}
 	settings.Prepare = s.prepare
 	settings.Observe = func(run *operator.Run) { s.current.Load().journal.record(run) }
-	// Until the first trial, a run can only be for an object of the cluster's own.
-	s.current.Store(s.newTrial(func(error) {}))
-	if s.rig, err = rig.Start(ctx, rig.Options{Operator: settings, Admin: s.Config(), Childless: true}); err != nil {
-		return err
-	}
-	s.set, err = s.count(ctx)
+	s.rig, err = rig.Start(ctx, rig.Options{Operator: settings, Admin: s.Config(), Childless: true})
 	return err
 }
 
 func (s *stage) prepare(resource kube.Ref, options *play.Options, host *module.Host) {
 	t := s.current.Load()
 	run := t.journal.begin(resource)
-	options.StopAfter, options.Observe = run.stopAfter, run.observe
+	options.StopAfter, options.Observe, host.Changed = run.stopAfter, run.observe, run.changed
 	outside := &outside{stubs: &t.stubs, refuse: func(err error) error {
 		t.abort(fmt.Errorf("%s: %w", run.underWay(), err))
 		return err
 	}}
+	outside.real = func() (http.RoundTripper, error) { return http.DefaultTransport, nil }
 	host.Transport, host.Dial, host.Intercept = outside, outside.dial, outside.intercept
 }
 
@@ -85,6 +95,9 @@ func (s *stage) clear(ctx context.Context) error {
 // ownResources returns the resources that trials made.
 func (s *stage) ownResources() census {
 	own := census{}
+	if s.rig == nil {
+		return own
+	}
 	known, _ := s.rig.Operator.Resources()
 	for _, resource := range known {
 		own[resource.UID] = refOf(resource.Ref)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/embedded/stub"
+	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/suite"
 )
 
@@ -32,8 +33,10 @@ func (p requestPattern) matches(r request) bool {
 
 type httpStub struct {
 	requestPattern
-	times   int
-	real    bool
+	times int
+	real  bool
+	// store keeps what is PUT, and gives it to a later GET.
+	store   bool
 	status  int
 	headers http.Header
 	body    string
@@ -59,17 +62,28 @@ func (s stubs) anyReal() bool {
 	return slices.ContainsFunc(s.http, func(h httpStub) bool { return h.real }) || slices.ContainsFunc(s.programs, func(p programStub) bool { return p.real })
 }
 
-// readStubs reads the key stubs: a mapping, or the name of a file such as `dev --stubs` takes.
+var stubKeys = []string{"http", "exec", "logs", "programs"}
+
+// readStubs reads the key stubs: a mapping, or the name of a file of such mappings.
 func readStubs(parent suite.Fields) (s stubs) {
-	if name, ok := parent.Content["stubs"].(string); ok {
-		var err error
-		if s.pods, err = stub.Read(besideSuite(parent, name)); err != nil {
-			parent.Faultf("stubs", "%v", err)
-		}
-		return s
+	name, ok := parent.Content["stubs"].(string)
+	if !ok {
+		return readStubLists(parent.Section("stubs", stubKeys...))
 	}
-	f := parent.Section("stubs", "http", "exec", "logs", "programs")
-	for _, item := range f.List("http", "method", "url", "times", "real", "status", "headers", "body", "json") {
+	documents, err := manifest.ReadFile(besideSuite(parent, name))
+	if err != nil {
+		parent.Faultf("stubs", "%w", err)
+	}
+	for _, document := range documents {
+		f := suite.ReadFields(document, stubKeys...)
+		s = s.over(readStubLists(f))
+		parent.Fault(f.Err())
+	}
+	return s
+}
+
+func readStubLists(f suite.Fields) (s stubs) {
+	for _, item := range f.List("http", "method", "url", "times", "real", "store", "status", "headers", "body", "json") {
 		s.http = append(s.http, readHTTPStub(item))
 	}
 	for _, item := range f.List("programs", "command", "times", "real", "stdout", "stderr", "exitCode") {
@@ -105,7 +119,7 @@ func readPattern(f suite.Fields) requestPattern {
 
 func readHTTPStub(f suite.Fields) httpStub {
 	h := httpStub{
-		requestPattern: readPattern(f), times: readTimes(f), real: readReal(f, "status", "headers", "body", "json"),
+		requestPattern: readPattern(f), times: readTimes(f), real: readReal(f, "store", "status", "headers", "body", "json"), store: f.Bool("store"),
 		status: f.Int("status", 200, 599), headers: http.Header{}, body: f.String("body"),
 	}
 	if f.Has("json") {

@@ -70,22 +70,32 @@ func (r *Runner) isRoot(dir string) bool {
 	if named := r.options.Project.WatchesFile; named != "" {
 		signs = append(signs, "config", "deploy", filepath.Base(named))
 	}
-	return slices.ContainsFunc(signs, func(sign string) bool {
-		_, err := os.Stat(filepath.Join(dir, sign))
+	return hasAny(dir, signs...)
+}
+
+func hasAny(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
 	})
 }
 
-// subjectOf returns the operator in whose directory a suite lies.
+// subjectOf returns the operator in whose directory a suite lies. Where there is none,
+// the subject is the cluster alone, with any CRDs that the suite's folder or its parent has.
 func (r *Runner) subjectOf(document manifest.Object) (*subject, error) {
-	for dir := filepath.Dir(document.File); ; dir = filepath.Join(dir, "..") {
+	folder := filepath.Dir(document.File)
+	for dir := folder; ; dir = filepath.Join(dir, "..") {
 		if r.isRoot(dir) {
 			return r.subjectAt(dir)
 		}
 		if absolute, err := filepath.Abs(dir); err != nil || absolute == filepath.Dir(absolute) {
-			return nil, document.Errorf("kind", "a %s belongs in an operator's directory, and there is no watches.yaml at or above %s", document.Kind(), filepath.Dir(document.File))
+			break
 		}
 	}
+	if parent := filepath.Join(folder, ".."); hasAny(parent, "config", "deploy") {
+		return r.subjectAt(parent)
+	}
+	return r.subjectAt(folder)
 }
 
 func (r *Runner) subjectAt(root string) (*subject, error) {
@@ -99,14 +109,14 @@ func (r *Runner) subjectAt(root string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found.WatchesFile == "" {
-		return nil, fmt.Errorf("%s has no watches.yaml", root)
+	s := &subject{Project: found}
+	if found.WatchesFile != "" {
+		program, err := runner.Load(found.Root, found.WatchesFile)
+		if err != nil {
+			return nil, err
+		}
+		s.watches = program.Watches
 	}
-	program, err := runner.Load(found.Root, found.WatchesFile)
-	if err != nil {
-		return nil, err
-	}
-	s := &subject{Project: found, watches: program.Watches}
 	for _, object := range slices.Concat(found.Inputs, found.Samples) {
 		if s.serves(object) {
 			s.samples = append(s.samples, &sample{Object: object})

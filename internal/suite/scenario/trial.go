@@ -47,13 +47,15 @@ type trial struct {
 	began bool
 	// namespace is for objects that name none: that of the first resource applied.
 	namespace string
-	served    []kind
 	// bystanders are the resources that the trial was given.
 	bystanders map[types.UID]bool
 }
 
 func (s *stage) newTrial(abort func(error)) *trial {
-	return &trial{stage: s, journal: newJournal(s.subject.Root), abort: abort, namespace: metav1.NamespaceDefault, bystanders: map[types.UID]bool{}}
+	return &trial{
+		stage: s, journal: newJournal(s.subject.Root), stubs: player{stored: map[string]string{}},
+		abort: abort, namespace: metav1.NamespaceDefault, bystanders: map[types.UID]bool{},
+	}
 }
 
 // try runs body in a new trial.
@@ -122,6 +124,9 @@ func (t *trial) give(ctx context.Context, objects []manifest.Object) error {
 
 // settle waits for the operator's results, and returns the failures among them as text.
 func (t *trial) settle(ctx context.Context) (failures []string, err error) {
+	if t.rig == nil {
+		return nil, nil
+	}
 	resources, err := t.rig.Settle(ctx)
 	for _, resource := range resources {
 		if failure := resource.Failure(); failure != "" {

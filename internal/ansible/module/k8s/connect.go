@@ -65,6 +65,9 @@ func connect(ctx context.Context, call *module.Call) (session *kube.Session, rel
 	if err != nil {
 		return nil, nil, err
 	}
+	if dial := module.HostOf(ctx).Dial; dial != nil && (ownErr != nil || config.Host != own.Cluster().Config().Host) {
+		config.Dial = dial
+	}
 	cluster, err := kube.NewCluster(ctx, config, kube.Options{})
 	if err != nil {
 		return nil, nil, err

@@ -57,9 +57,17 @@ var pool struct {
 // Transport returns the host's transport if it has one, and otherwise the one
 // that all equal connections share.
 func (c Connection) Transport(ctx context.Context) (http.RoundTripper, error) {
-	if transport := module.HostOf(ctx).Transport; transport != nil {
+	switch transport := module.HostOf(ctx).Transport.(type) {
+	case nil:
+		return c.shared()
+	case module.Forwarder:
+		return transport.Forwarding(c.shared), nil
+	default:
 		return transport, nil
 	}
+}
+
+func (c Connection) shared() (http.RoundTripper, error) {
 	key, err := c.settings()
 	if err != nil {
 		return nil, err
