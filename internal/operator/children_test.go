@@ -224,9 +224,13 @@ func TestAFinalizerThatSucceededIsNotRunAgain(t *testing.T) {
 	r.delete("Widget", "a")
 	r.await("ConfigMap", "a", "last", "data", "text")
 	close(late)
+	r.proxy.Take()
 	r.patch("ConfigMap", "a", "data: {text: drift}")
 	r.open("shut")
 	r.exactRuns("a", 2)
+	if requests := r.proxy.Take(); slices.Contains(requests, r.expand("GET /api/v1/namespaces/NS/configmaps/a")) {
+		t.Errorf("another run began: %v", requests)
+	}
 }
 
 // stallingWriter passes nothing on once from is closed.
