@@ -49,7 +49,7 @@ func (l *runLog) report(run *operator.Run) {
 	l.last[run.UID] = now
 	name := run.Kind + " " + path.Join(run.Namespace, run.Name)
 	for _, line := range run.Lines {
-		switch text := fmt.Sprintf("%s: %s: %s", line.Position, line.Task, line.Message); {
+		switch text := strings.TrimLeft(fmt.Sprintf("%s: %s: %s", line.Position, line.Task, line.Message), ": "); {
 		case line.Status == "warning":
 			l.screen.Note(text)
 		case line.Status != "failed" || !strings.Contains(run.Failure, line.Position):
