@@ -49,7 +49,7 @@ request, and DIR/` + rbac.ExtraFile + `. What could not be derived is said on st
 	flags.StringVar(&o.Immutable, "immutable", "", "refuse edits of the watches' immutable fields, by a policy or a webhook")
 	flags.StringVar(&o.CertDir, "webhook-cert-dir", "", "the `folder` of the webhook's tls.crt and tls.key, which are made if it has neither")
 	flags.StringArrayVar(&f.values, "values", nil, "a `file` of changes to the objects, as for patch")
-	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "do not run the scenarios to see what they request")
+	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "start no cluster to see what the scenarios and samples request")
 	_ = cmd.MarkFlagRequired("image") // It fails only for a flag that is not declared.
 	return cmd
 }
@@ -78,7 +78,7 @@ func (f *manifestsFlags) run(cmd *cobra.Command, args []string) error {
 		return console.Usage(err)
 	}
 	note := func(message string) { cmd.PrintErrln(console.StyleFor(cmd.ErrOrStderr()).Yellow("note:"), message) }
-	for _, message := range slices.Concat(operator.Notes, derived.Notes, bundle.Notes) {
+	for _, message := range slices.Concat(operator.Notes, derived.Stopped, derived.Notes, bundle.Notes) {
 		note(message)
 	}
 	objects, err := patch.Patcher{Warn: note}.Apply(bundle.Objects, edits)
@@ -96,10 +96,9 @@ func (f *manifestsFlags) derive(cmd *cobra.Command, operator *preview.Operator, 
 	}
 	progress := console.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
-	requested, notes, err := rbac.Requested(cmd.Context(), f.app.StartCluster, at, func() { progress.Set("running the scenarios, to see what they request") })
+	_, err = derived.AddRequested(cmd.Context(), f.app.StartCluster, at, func() { progress.Set("running the scenarios, to see what they request") })
 	if err != nil {
 		return nil, fmt.Errorf("%w\nThe scenarios could not be run: mend that, or pass --no-scenarios", err)
 	}
-	derived.Add(requested, notes)
 	return derived, nil
 }

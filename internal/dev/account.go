@@ -28,12 +28,10 @@ func (s *session) restrict(ctx context.Context, start embedded.Starter) (err err
 	if r.derived, err = s.derive(ctx); err != nil {
 		return console.Usage(err)
 	}
-	var notes []string
-	r.requested, notes, err = rbac.Requested(ctx, start, s.Project, func() { s.screen.Step("running the scenarios, to see what they request") })
+	r.requested, err = r.derived.AddRequested(ctx, start, s.Project, func() { s.screen.Step("running the scenarios, to see what they request") })
 	if err != nil {
 		return console.Usage(err)
 	}
-	r.derived.Add(r.requested, notes)
 	for _, note := range r.derived.Notes {
 		s.screen.Note(note)
 	}
@@ -71,6 +69,6 @@ func (s *session) regrant(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	derived.Add(r.requested, nil)
+	derived.Rules = derived.Rules.Union(r.requested)
 	return r.account.Set(ctx, derived)
 }

@@ -24,20 +24,12 @@ type Derived struct {
 	Rules Rules
 	// Notes say what could not be derived, and what was assumed.
 	Notes []string
+	// Stopped has a note for each sample whose dry run did not reach the end. See [Derived.AddRequested].
+	Stopped []string
 
 	kinds *preview.Resolver
 	// pruning are the kinds whose watch prunes.
 	pruning map[schema.GroupKind]bool
-}
-
-// Add takes in the rules and notes of another source.
-func (d *Derived) Add(rules Rules, notes []string) {
-	d.Rules = d.Rules.Union(rules)
-	for _, note := range notes {
-		if !slices.Contains(d.Notes, note) {
-			d.Notes = append(d.Notes, note)
-		}
-	}
 }
 
 type deriver struct {
@@ -46,6 +38,7 @@ type deriver struct {
 	kinds    *preview.Resolver
 	// defined are the kinds of which a sample's run wrote a whole definition.
 	defined map[string]bool
+	stopped []string
 }
 
 // sampleNamespace is for samples that name none. No role names it, which tells a resource's own namespace from a fixed one.
@@ -80,7 +73,7 @@ func Derive(ctx context.Context, operator *preview.Operator) (*Derived, error) {
 	if err := d.readTasks(ctx); err != nil {
 		return nil, err
 	}
-	derived.Rules, derived.Notes = d.rules(), d.notes
+	derived.Rules, derived.Notes, derived.Stopped = d.rules(), d.notes, slices.Compact(d.stopped)
 	return derived, nil
 }
 
@@ -146,7 +139,7 @@ func atHome(object manifest.Object) manifest.Object {
 func (d *deriver) addRun(watch *runner.Watch, sample manifest.Object, rendered *preview.Rendered) {
 	if rendered.Failure != "" {
 		first, _, _ := strings.Cut(rendered.Failure, "\n")
-		d.notef("%s: the dry run of this sample stopped, so later tasks were read but not run: %s", sample.File, first)
+		d.stopped = append(d.stopped, fmt.Sprintf("%s: the dry run of this sample stopped, so later tasks were read but not run: %s", sample.File, first))
 	}
 	for _, use := range rendered.Uses {
 		d.use(scopeOf(use, rendered.Resource.Namespace), use, watch.Prune)

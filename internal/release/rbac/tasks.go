@@ -43,11 +43,11 @@ func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool
 		d.notef("%s: the kind is computed, so only those that a sample or a scenario reaches are allowed: add others to %s", at, ExtraFile)
 		return
 	}
-	// A rule names no version, so any will do for one that is computed.
-	if group, version, _ := strings.Cut(access.APIVersion, "/"); strings.Contains(version, "*") {
-		access.APIVersion = group + "/v1"
-	}
 	resource, err := d.resolve(ctx, access.APIVersion, access.Kind)
+	if group, _, grouped := strings.Cut(access.APIVersion, "/"); err != nil && grouped {
+		// A rule names no version, so any will do for one that is computed or no longer served.
+		resource, err = d.resolve(ctx, group+"/v1", access.Kind)
+	}
 	if err != nil {
 		d.notef("%s: %s %s is not a known kind, so it gets no rule: add one to %s", at, access.APIVersion, access.Kind, ExtraFile)
 		return
@@ -60,7 +60,7 @@ func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool
 	case access.Binds.Name != "":
 		d.bound = append(d.bound, binding{usualScope(resource), rbacv1.RoleRef{Kind: access.Binds.Kind, Name: access.Binds.Name}})
 	case !d.defined[resource.Kind]:
-		d.notef("%s: no sample makes this %s, so what it grants is not known: add a sample or a scenario that does", at, resource.Kind)
+		d.notef("%s: no dry run makes this %s, so what it grants is allowed only if a run on the embedded cluster does", at, resource.Kind)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/reeve/reeve/internal/embedded"
@@ -45,6 +44,8 @@ type Runner struct {
 	options Options
 	// subjects are the operators met so far, by their absolute roots.
 	subjects map[string]*subject
+	// checks are those that each sample gets.
+	checks []check
 
 	cluster  *cluster
 	startErr error
@@ -53,7 +54,7 @@ type Runner struct {
 
 // New starts nothing.
 func New(options Options) *Runner {
-	return &Runner{options: options, subjects: map[string]*subject{}}
+	return &Runner{options: options, subjects: map[string]*subject{}, checks: checks}
 }
 
 // Discover is [suite.Discover] with this package's formats and the others
@@ -92,28 +93,36 @@ func (r *Runner) Close() error {
 	return errors.Join(r.stage.close(), r.cluster.Close())
 }
 
-// RunScenarios runs the written scenarios of the operator in options.Project.Dir,
-// and no other kind of suite. A case that fails is a result, not an error.
-func RunScenarios(ctx context.Context, options Options) (results []suite.Result, err error) {
+// RunScenarios runs the written scenarios of the operator in options.Project.Dir
+// and, with samples, the checks that create and delete each sample. A case that fails is a result, not an error.
+func RunScenarios(ctx context.Context, options Options, samples bool) (results []suite.Result, err error) {
 	r := New(options)
+	r.checks = slices.DeleteFunc(slices.Clone(checks), func(c check) bool { return !samples || c.id != "reconciles" && c.id != "deletion" })
 	defer func() { err = errors.Join(err, r.Close()) }()
 	found, err := project.Open(options.Project)
 	if err != nil {
 		return nil, err
 	}
-	suites, faults := suite.Discover([]string{found.Root}, []suite.Format{{Mark: scenariosKind, Load: func(document manifest.Object) (*suite.Suite, error) {
-		if document.Kind() != scenariosKind {
+	own, err := r.subjectAt(found.Root)
+	if err != nil {
+		return nil, err
+	}
+	loaders := map[string]func(manifest.Object) (*suite.Suite, error){scenariosKind: r.loadScenarios, checksKind: r.loadChecks}
+	load := func(document manifest.Object) (*suite.Suite, error) {
+		if loaders[document.Kind()] == nil {
 			return &suite.Suite{}, nil
 		}
 		// Another operator may lie below this one.
-		if operator, err := r.subjectOf(document); err != nil || filepath.Clean(operator.Root) != filepath.Clean(found.Root) {
+		if operator, err := r.subjectOf(document); operator != own {
 			return &suite.Suite{}, err
 		}
-		return r.loadScenarios(document)
-	}}})
+		return loaders[document.Kind()](document)
+	}
+	suites, faults := suite.Discover([]string{found.Root}, []suite.Format{{Mark: scenariosKind, Load: load}, {Mark: checksKind, Load: load}})
 	if len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
+	suites = append(suites, r.defaultChecks(own)...)
 	for some := range suite.Run(ctx, suites) {
 		results = append(results, some...)
 	}

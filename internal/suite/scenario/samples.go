@@ -122,7 +122,7 @@ func (r *Runner) casesOf(operator *subject, s *sample, from setting, exemptions 
 	s.covered = true
 	from.given = inNamespace(from.given, s.namespace())
 	e := &exam{sample: s, setting: from}
-	for _, c := range checks {
+	for _, c := range r.checks {
 		one := suite.Case{Name: s.String() + ": " + c.title, Line: line}
 		one.Run = r.run(operator, false, func(ctx context.Context, on *stage) (suite.Outcome, error) {
 			if e.broken {
