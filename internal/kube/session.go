@@ -46,6 +46,7 @@ type Session struct {
 	changes   []Change
 	secrets   [][]byte
 	uses      []Use
+	lastUse   Use
 }
 
 // touchKey names an object in any version.

@@ -14,8 +14,11 @@ type Use struct {
 // Uses returns what a dry run asked for. Other runs keep no such list.
 func (s *Session) Uses() []Use { return s.uses }
 
+// LastUse returns what the run is doing, or did last. Its Resource is nil before the first.
+func (s *Session) LastUse() Use { return s.lastUse }
+
 func (s *Session) noteUse(use Use) {
-	if s.options.DryRun {
+	if s.lastUse = use; s.options.DryRun {
 		s.uses = append(s.uses, use)
 	}
 }

@@ -21,6 +21,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/reeve/reeve/internal/kube"
 )
 
 const (
@@ -137,6 +139,12 @@ func (a *Account) missing(r *http.Request) Rules {
 	n := newNeeds()
 	if use, ok := a.derived.useOf(r); ok {
 		n.use(ClusterWide, use, a.derived.prunes(r))
+		// A write begins with a read, and one paste should allow both.
+		if session, err := kube.SessionOf(r.Context()); err == nil {
+			if last := session.LastUse(); last.Resource != nil && last.GroupResource() == use.GroupResource() {
+				n.use(ClusterWide, last, a.derived.prunes(r))
+			}
+		}
 	}
 	return n.rules().Without(a.granted)
 }
