@@ -102,8 +102,8 @@ func (p *pass) end() {
 	if p.selfEdits++; !advanced {
 		p.selfEdits = 0
 	}
-	p.kindController.mu.Lock()
-	defer p.kindController.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.cancel, p.subject = nil, subject; p.gone {
 		p.forget(p.resource)
 		return

@@ -41,8 +41,8 @@ func (p *pass) report(changes []kube.Change) {
 			run.Children = p.session.Children()
 		}
 		observe(run)
-		p.kindController.mu.Lock()
-		defer p.kindController.mu.Unlock()
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		p.lastRun = run
 	}
 }

@@ -185,8 +185,8 @@ func (s *standIn) matching(info *request.RequestInfo) (objects []storedObject) {
 	for i := len(s.objects) - 1; i >= 0; i-- {
 		o := s.objects[i]
 		inNamespace := info.Namespace == "" || !o.Namespaced || o.Namespace == info.Namespace
-		if o.Group == info.APIGroup && o.Resource.Resource == info.Resource && inNamespace && (info.Name == "" || o.Name == info.Name) && !seen[o.Ref.String()] {
-			seen[o.Ref.String()] = true
+		if o.Group == info.APIGroup && o.Resource.Resource == info.Resource && inNamespace && (info.Name == "" || o.Name == info.Name) && !seen[o.String()] {
+			seen[o.String()] = true
 			objects = append(objects, o)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/crypto/blowfish"
+	"golang.org/x/crypto/blowfish" //nolint:staticcheck // bcrypt is built on it, and x/crypto's own takes no salt.
 )
 
 // The limits keep one hash to some seconds.

@@ -92,9 +92,10 @@ func (f *formatter) format(format value.Value, outermost bool) (value.Value, err
 
 func closingBrace(text string, open int) int {
 	for i, depth := open, 0; i < len(text) && text[open] == '{'; i++ {
-		if text[i] == '{' {
+		switch text[i] {
+		case '{':
 			depth++
-		} else if text[i] == '}' {
+		case '}':
 			if depth--; depth == 0 {
 				return i
 			}

@@ -61,9 +61,10 @@ func wordEnd(text string) (end int, balanced bool) {
 		case (c == ' ' || c == '\n') && quote == 0 && depth == 0:
 			return end, true
 		case (c == '"' || c == '\'') && (end == 0 || text[end-1] != '\\'):
-			if quote == 0 {
+			switch quote {
+			case 0:
 				quote = c
-			} else if quote == c {
+			case c:
 				quote = 0
 			}
 		case pair == "{{" || pair == "{%" || pair == "{#":
