@@ -6,10 +6,12 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/watches"
 )
 
@@ -21,7 +23,8 @@ type objects map[string]map[string]any
 func (c *comparison) essence(all []unstructured.Unstructured) objects {
 	kept := objects{}
 	for _, original := range all {
-		if !slices.ContainsFunc(original.GetManagedFields(), isClient) {
+		// An object that is no more than a name has no managers.
+		if managers := original.GetManagedFields(); len(managers) > 0 && !slices.ContainsFunc(managers, isClient) {
 			continue
 		}
 		object := original.DeepCopy()
@@ -49,9 +52,10 @@ func dropMarks(object *unstructured.Unstructured) {
 		unstructured.RemoveNestedField(object.Object, "metadata", field)
 	}
 	annotations := object.GetAnnotations()
-	for _, name := range []string{"operator-sdk/primary-resource", "operator-sdk/primary-resource-type", "deployment.kubernetes.io/revision"} {
-		delete(annotations, name)
-	}
+	maps.DeleteFunc(annotations, func(name, _ string) bool {
+		return strings.HasPrefix(name, "operator-sdk/primary-resource") || strings.HasPrefix(name, "wanted-by.reeve.dev/") ||
+			name == kube.InventoryAnnotation || name == "deployment.kubernetes.io/revision"
+	})
 	if len(annotations) == 0 {
 		annotations = nil
 	}
