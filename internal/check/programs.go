@@ -129,11 +129,12 @@ func programsIn(script string) (programs []string) {
 			return " "
 		}
 		rest := "="
-		if text[0] == '"' {
+		switch text[0] {
+		case '"':
 			for _, match := range substitution.FindAllStringSubmatch(text, -1) {
 				addOnce(&programs, match[1])
 			}
-		} else if text[0] == '\n' {
+		case '\n':
 			rest = "\n"
 		}
 		return rest
