@@ -4,6 +4,8 @@ package main
 import (
 	"os"
 
+	"github.com/spf13/pflag"
+
 	_ "github.com/reeve/reeve/cmd/reeve/internal/quickstart"
 	"github.com/reeve/reeve/internal/cli"
 	"github.com/reeve/reeve/internal/cli/console"
@@ -11,5 +13,7 @@ import (
 )
 
 func main() {
+	// The servers declare global flags, which cobra would add to every command.
+	pflag.CommandLine = pflag.NewFlagSet("reeve", pflag.ContinueOnError)
 	os.Exit(console.Main(cli.App{StartCluster: devcluster.Start}.Command()))
 }

@@ -108,6 +108,11 @@ func (r *Rig) resources(since time.Time) (resources []Resource, synced bool) {
 			pending := !known || state.Generation < family.Resource.GetGeneration() || r.pending(state, since)
 			resources = append(resources, Resource{Family: family, Pending: pending, LastRun: state.LastRun})
 		}
+		delete(byUID, family.Resource.GetUID())
+	}
+	// The operator's watch may be ahead of the tracker's.
+	for _, state := range byUID {
+		synced = synced && (!state.Busy || state.LastRun != nil)
 	}
 	return resources, synced
 }
