@@ -1,6 +1,6 @@
 // Command compare runs an operator with ansible-playbook and with reeve, each on
 // a fresh embedded cluster. It reports how the objects that they made differ,
-// and the CPU time of a reconcile that changes nothing. See docs/operators.md.
+// and the CPU time of a reconcile that changes nothing. See docs/comparing.md.
 package main
 
 import (
