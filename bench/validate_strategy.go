@@ -40,7 +40,7 @@ func timeStrategy(args []string) error {
 	}
 	strategies := map[schema.GroupVersionKind]*bareStrategy{}
 	for _, object := range objects {
-		if kind := catalog.KindOf(object); strategies[kind] == nil {
+		if kind := object.GroupVersionKind(); strategies[kind] == nil {
 			if strategies[kind], err = compileStrategy(crds[kind.GroupKind()], kind); err != nil {
 				return err
 			}
@@ -50,7 +50,7 @@ func timeStrategy(args []string) error {
 	runtime.GC()
 	start := OwnCPU()
 	for _, object := range objects {
-		if err := strategies[catalog.KindOf(object)].create(&unstructured.Unstructured{Object: object.Content}); err != nil {
+		if err := strategies[object.GroupVersionKind()].create(&unstructured.Unstructured{Object: object.Content}); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func lineWith(file *watches.File, watch *watches.Watch, text string) value.Posit
 
 func (c *checker) samplesOf(watch *watches.Watch) (samples []manifest.Object) {
 	for _, sample := range c.project.Samples {
-		if project.KindOf(sample).GroupKind() == watch.GroupKind() {
+		if sample.GroupVersionKind().GroupKind() == watch.GroupKind() {
 			samples = append(samples, sample)
 		}
 	}

@@ -3,6 +3,8 @@ package manifest
 import (
 	"fmt"
 	"strconv"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Object is a decoded mapping and the place where it was read.
@@ -24,6 +26,11 @@ func (o Object) APIVersion() string { return o.Text("apiVersion") }
 
 // Kind returns the object's kind, or "".
 func (o Object) Kind() string { return o.Text("kind") }
+
+// GroupVersionKind returns the object's own group, version and kind.
+func (o Object) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(o.APIVersion(), o.Kind())
+}
 
 // Name returns metadata.name, or "".
 func (o Object) Name() string { return o.Text("metadata", "name") }

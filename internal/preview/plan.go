@@ -18,7 +18,6 @@ import (
 	"github.com/reeve/reeve/internal/operator"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/patch"
-	"github.com/reeve/reeve/internal/project"
 )
 
 // Planned is what a reconcile of one resource would change.
@@ -80,7 +79,7 @@ func (p *Planner) File(ctx context.Context, resource manifest.Object) (*Planned,
 	if err != nil {
 		return nil, resource.Errorf("", "%v", err)
 	}
-	return p.plan(ctx, p.program.Watch(project.KindOf(resource)), change.Ref, change.After)
+	return p.plan(ctx, p.program.Watch(resource.GroupVersionKind()), change.Ref, change.After)
 }
 
 func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, object *kube.Object) (*Planned, error) {

@@ -48,7 +48,7 @@ func (o *Operator) Program() *runner.Program { return o.program }
 // Having none of the first is an error.
 func (o *Operator) Split(objects []manifest.Object) (resources, others []manifest.Object, err error) {
 	for _, object := range objects {
-		if o.program.Watch(project.KindOf(object)) != nil {
+		if o.program.Watch(object.GroupVersionKind()) != nil {
 			resources = append(resources, object)
 		} else {
 			others = append(others, object)
@@ -64,7 +64,7 @@ func (o *Operator) Split(objects []manifest.Object) (resources, others []manifes
 	for _, watch := range o.program.Watches {
 		watched = append(watched, describeKind(watch.GroupVersionKind))
 	}
-	kind := describeKind(project.KindOf(objects[0]))
+	kind := describeKind(objects[0].GroupVersionKind())
 	return nil, nil, objects[0].Errorf("kind", "%s watches no %s%s", o.WatchesFile, kind, spell.Hint(kind, watched))
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/reeve/reeve/internal/crd/catalog"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
-	"github.com/reeve/reeve/internal/project"
 )
 
 // Rendered is what a role asks for, in the order in which it asks.
@@ -47,7 +46,7 @@ func (o *Operator) render(ctx context.Context, resource manifest.Object, existin
 	if err != nil {
 		return nil, err
 	}
-	kind := project.KindOf(resource)
+	kind := resource.GroupVersionKind()
 	content, notes, err := admit(ctx, resource, definitions[kind.GroupKind()])
 	if err != nil {
 		return &Rendered{Report: Report{Failure: err.Error()}}, nil
@@ -85,7 +84,7 @@ func (o *Operator) render(ctx context.Context, resource manifest.Object, existin
 func admit(ctx context.Context, resource manifest.Object, definition catalog.Entry) (content map[string]any, notes []string, err error) {
 	if definition.Definition == nil {
 		content = runtime.DeepCopyJSON(resource.Content)
-		if !isBuiltIn(project.KindOf(resource).Group) {
+		if !isBuiltIn(resource.GroupVersionKind().Group) {
 			notes = []string{"no CRD was found for " + resource.Kind() + ", so it has no defaults"}
 		}
 	} else {

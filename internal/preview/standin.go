@@ -65,7 +65,7 @@ func (s *standIn) load(objects []manifest.Object) (catalog.Catalog, error) {
 		s.addCRD(definition)
 	}
 	for _, object := range objects {
-		s.assume(project.KindOf(object))
+		s.assume(object.GroupVersionKind())
 		if _, _, err := s.store(object.Content); err != nil && !project.IsCRD(object) {
 			return nil, object.Errorf("kind", "%v", err)
 		}

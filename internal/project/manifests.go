@@ -32,11 +32,6 @@ func Defines(crd manifest.Object) schema.GroupKind {
 	return schema.GroupKind{Group: crd.Text("spec", "group"), Kind: crd.Text("spec", "names", "kind")}
 }
 
-// KindOf returns an object's own kind.
-func KindOf(object manifest.Object) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
-}
-
 // unreadable is a document that could not be decoded.
 type unreadable struct {
 	text []byte
@@ -90,7 +85,7 @@ func (p *Project) chooseCRDs(named, found []manifest.Object) {
 			chosen[Defines(crd)] = crd
 			p.CRDs = append(p.CRDs, crd)
 		case !reflect.DeepEqual(first.Content, crd.Content):
-			p.notef(crd, "%s is defined twice: using the %s definition in %s", Defines(crd), KindOf(first).Version, first.File)
+			p.notef(crd, "%s is defined twice: using the %s definition in %s", Defines(crd), first.GroupVersionKind().Version, first.File)
 		}
 	}
 }
@@ -103,7 +98,7 @@ func (p *Project) sortObjects(objects []manifest.Object) {
 	}
 	// A sample with a mistyped group is still a sample, which the server will refuse by name.
 	isSample := func(o manifest.Object) bool {
-		return defined[KindOf(o).GroupKind()] || p.inSamplesFolder(o.File) && p.definesKind(o.Kind())
+		return defined[o.GroupVersionKind().GroupKind()] || p.inSamplesFolder(o.File) && p.definesKind(o.Kind())
 	}
 	sampleFiles := map[string]bool{}
 	for _, object := range objects {
@@ -116,7 +111,7 @@ func (p *Project) sortObjects(objects []manifest.Object) {
 			p.Samples = append(p.Samples, object)
 		case sampleFiles[object.File] || p.inSamplesFolder(object.File):
 			p.Inputs = append(p.Inputs, object)
-		case KindOf(object).Group == "rbac.authorization.k8s.io" || object.Kind() == "ServiceAccount":
+		case object.GroupVersionKind().Group == "rbac.authorization.k8s.io" || object.Kind() == "ServiceAccount":
 			p.RBAC = append(p.RBAC, object)
 		}
 	}
@@ -127,7 +122,7 @@ func (p *Project) sortObjects(objects []manifest.Object) {
 // role may bind them, and by themselves they grant nothing to anyone.
 func (p *Project) ClusterRoles() []manifest.Object {
 	return slices.DeleteFunc(slices.Clone(p.RBAC), func(o manifest.Object) bool {
-		return o.Kind() != "ClusterRole" || KindOf(o).Version != "v1"
+		return o.Kind() != "ClusterRole" || o.GroupVersionKind().Version != "v1"
 	})
 }
 
@@ -150,7 +145,7 @@ func (p *Project) firstOfEachName(samples []manifest.Object) []manifest.Object {
 			if p.inSamplesFolder(sample.File) != inFolder {
 				continue
 			}
-			id := fmt.Sprint(KindOf(sample).GroupKind(), "/", sample.Namespace(), "/", sample.Name())
+			id := fmt.Sprint(sample.GroupVersionKind().GroupKind(), "/", sample.Namespace(), "/", sample.Name())
 			if file, taken := first[id]; taken && sample.Name() != "" {
 				p.notef(sample, "%s %s is also in %s: using that one", sample.Kind(), sample.Name(), file)
 				continue

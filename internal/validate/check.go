@@ -28,7 +28,7 @@ func (r *Run) check(ctx context.Context, object manifest.Object) (Result, error)
 	for _, duplicate := range object.Duplicates {
 		request.Duplicates = append(request.Duplicates, duplicate.Message)
 	}
-	kind := catalog.KindOf(object)
+	kind := object.GroupVersionKind()
 	entry, custom := r.catalog[kind.GroupKind()]
 
 	var verdict admission.Verdict

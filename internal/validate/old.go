@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/reeve/reeve/internal/crd/catalog"
 	"github.com/reeve/reeve/internal/manifest"
 )
 
@@ -38,7 +37,7 @@ func (r *Run) readOld() (*oldObjects, error) {
 }
 
 func (r *Run) identify(object manifest.Object) identity {
-	id := identity{kind: catalog.KindOf(object).GroupKind(), name: object.Name()}
+	id := identity{kind: object.GroupVersionKind().GroupKind(), name: object.Name()}
 	if entry, custom := r.catalog[id.kind]; !custom || entry.Namespaced() {
 		id.namespace = cmp.Or(object.Namespace(), r.options.Namespace)
 	}

@@ -94,42 +94,30 @@ func (b *Builder) Value() Value {
 // MarkUnsafe returns v with every string in it, but for dict keys, made a
 // [Text]. It copies only the lists and dicts that it has to change.
 func MarkUnsafe(v Value) Value {
-	marked, _ := mapStrings(v, func(s string) Value { return &Text{S: s} })
+	marked, _ := markStrings(v)
 	return marked
 }
 
-// MarkDerived is [MarkUnsafe] for a value computed from a resource's field.
-func MarkDerived(v Value, field string) Value {
-	marked, _ := mapStrings(v, func(s string) Value {
-		text := FromField(s, field)
-		text.Spans[0].Derived = true
-		return text
-	})
-	return marked
-}
-
-func mapStrings(v Value, mark func(string) Value) (result Value, changed bool) {
+func markStrings(v Value) (result Value, changed bool) {
 	switch v := v.(type) {
 	case string:
-		return mark(v), true
+		return &Text{S: v}, true
 	case *Text:
 		if v.Safe {
-			marked := mark(v.S).(*Text)
-			marked.Verbatim = v.Verbatim
-			return marked, true
+			return &Text{S: v.S, Verbatim: v.Verbatim}, true
 		}
 	case *List:
-		if items, changed := mapItems(v.Items, mark); changed {
+		if items, changed := markItems(v.Items); changed {
 			return &List{Items: items}, true
 		}
 	case Tuple:
-		if items, changed := mapItems(v, mark); changed {
+		if items, changed := markItems(v); changed {
 			return Tuple(items), true
 		}
 	case *Dict:
 		marked := v
 		for i, entry := range v.entries {
-			if item, changed := mapStrings(entry.Value, mark); changed {
+			if item, changed := markStrings(entry.Value); changed {
 				if marked == v {
 					marked = v.Clone()
 				}
@@ -141,9 +129,9 @@ func mapStrings(v Value, mark func(string) Value) (result Value, changed bool) {
 	return v, false
 }
 
-func mapItems(items []Value, mark func(string) Value) (marked []Value, changed bool) {
+func markItems(items []Value) (marked []Value, changed bool) {
 	for i, item := range items {
-		if item, ok := mapStrings(item, mark); ok {
+		if item, ok := markStrings(item); ok {
 			if marked == nil {
 				marked = append(marked, items...)
 			}

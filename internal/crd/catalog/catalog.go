@@ -87,7 +87,7 @@ func decode(document manifest.Document) (result decoded) {
 	result.faults = slices.DeleteFunc(manifest.Faults(err), func(fault error) bool { return errors.Is(fault, manifest.ErrNotObject) })
 	for _, object := range objects {
 		// A kustomize patch has the kind of a CRD, but defines no names.
-		if KindOf(object).GroupKind() != Kind || object.Text("spec", "names", "kind") == "" {
+		if object.GroupVersionKind().GroupKind() != Kind || object.Text("spec", "names", "kind") == "" {
 			continue
 		}
 		entry, err := Load(object)
@@ -108,11 +108,6 @@ func Load(object manifest.Object) (entry Entry, err error) {
 	}
 	entry.Definition, err = admission.Load(object.Content)
 	return entry, err
-}
-
-// KindOf returns an object's group, version and kind.
-func KindOf(object manifest.Object) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
 }
 
 // Hint returns, for the end of a message, the defined kind that was probably meant, or "".

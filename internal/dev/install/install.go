@@ -78,7 +78,7 @@ func (in *Installer) Apply(ctx context.Context, objects ...manifest.Object) erro
 
 // Resource returns the client for an object's kind and namespace.
 func (in *Installer) Resource(object manifest.Object) (dynamic.ResourceInterface, error) {
-	kind := project.KindOf(object)
+	kind := object.GroupVersionKind()
 	if object.APIVersion() == "" || object.Kind() == "" {
 		return nil, errors.New("an object needs apiVersion and kind")
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/preview"
-	"github.com/reeve/reeve/internal/project"
 )
 
 // Derived is what an operator's files say that it needs.
@@ -102,7 +101,7 @@ func (d *deriver) serve(watch *runner.Watch, resource *kube.Resource) {
 func (d *deriver) runSamples(ctx context.Context, watch *runner.Watch) error {
 	var existing, samples []manifest.Object
 	for _, object := range slices.Concat(d.operator.Samples, d.operator.Inputs) {
-		if object = atHome(object); project.KindOf(object) == watch.GroupVersionKind {
+		if object = atHome(object); object.GroupVersionKind() == watch.GroupVersionKind {
 			samples = append(samples, object)
 		} else {
 			existing = append(existing, object)

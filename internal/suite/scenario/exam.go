@@ -9,7 +9,6 @@ import (
 
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator"
-	"github.com/reeve/reeve/internal/project"
 )
 
 // exam is the checks of one sample, and what the earlier ones found out.
@@ -67,7 +66,7 @@ func (e *exam) begin(ctx context.Context, s *sitting, cut int) (err error) {
 		}
 		_ = s.give(ctx, others) // Each has checks of its own.
 	}
-	kind := project.KindOf(e.sample.Object)
+	kind := e.sample.GroupVersionKind()
 	s.resource, err = s.resolve(mention{kind: kind.Kind, group: kind.Group, namespace: e.sample.namespace(), name: e.sample.Name()})
 	if err != nil {
 		return err

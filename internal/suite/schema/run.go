@@ -25,7 +25,7 @@ func (c testCase) run(ctx context.Context, crds catalog.Catalog) suite.Outcome {
 	if c.request.Old != nil {
 		fillIdentity(c.request.Old, entry)
 	}
-	if err := entry.Installable(catalog.KindOf(manifest.Object{Content: c.request.Object}).Version); err != nil {
+	if err := entry.Installable((manifest.Object{Content: c.request.Object}).GroupVersionKind().Version); err != nil {
 		return suite.Failf("%v", err)
 	}
 	verdict, err := entry.Admit(ctx, c.request)
@@ -46,7 +46,7 @@ func (c testCase) run(ctx context.Context, crds catalog.Catalog) suite.Outcome {
 
 // definitionOf finds the one CRD that fits as much of its type as the object gives.
 func definitionOf(object manifest.Object, crds catalog.Catalog) (catalog.Entry, error) {
-	given := catalog.KindOf(object)
+	given := object.GroupVersionKind()
 	var fitting []catalog.Entry
 	for kind, entry := range crds {
 		if cmp.Or(given.Kind, kind.Kind) == kind.Kind && (object.APIVersion() == "" || given.Group == kind.Group) {
