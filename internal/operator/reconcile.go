@@ -273,6 +273,7 @@ func (p *pass) conclude(ctx context.Context, err error) (reconcile.Result, error
 		return reconcile.Result{}, nil
 	case errors.Is(err, kube.ErrGone), errors.Is(err, errSuperseded):
 		// The watch is about to say so. Should it not, the resource must not be forgotten.
+		p.due.Store(true)
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
 	if err != nil && p.failure == nil && !finalized {

@@ -81,23 +81,18 @@ func (e *exam) begin(ctx context.Context, s *sitting, cut int) (err error) {
 // runFailure is the failure of a run.
 type runFailure struct{ error }
 
-// unseenLimit is how long a sample may stay unknown to the operator, as it does while a new kind's watches open.
-const unseenLimit = 10 * time.Second
-
 // result waits for the sample's result, and returns its failure.
 func (s *sitting) result(ctx context.Context) error {
-	for began := time.Now(); time.Since(began) < unseenLimit; time.Sleep(50 * time.Millisecond) {
-		resources, err := s.rig.Settle(ctx)
-		if err != nil {
-			return err
-		}
-		for _, resource := range resources {
-			if run := resource.LastRun; run != nil && run.String() == s.resource.String() {
-				if s.last = run; run.Failure != "" {
-					return runFailure{fmt.Errorf("the run failed\n%s", run.Failure)}
-				}
-				return nil
+	resources, err := s.rig.Settle(ctx)
+	if err != nil {
+		return err
+	}
+	for _, resource := range resources {
+		if run := resource.LastRun; run != nil && run.String() == s.resource.String() {
+			if s.last = run; run.Failure != "" {
+				return runFailure{fmt.Errorf("the run failed\n%s", run.Failure)}
 			}
+			return nil
 		}
 	}
 	return fmt.Errorf("the operator never ran %s: do its watch and its CRD name the same group and version?", s.resource)

@@ -82,6 +82,10 @@ func (s *stage) clear(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, stepLimit, errors.New("what an earlier case made could not be removed"))
 	defer cancel()
+	// Garbage collection may be about to delete a namespace along with its resource.
+	if err := s.takeOverNamespaces(ctx, s.set); err != nil {
+		return err
+	}
 	err := await(ctx, func() (bool, error) {
 		resources := s.ownResources()
 		return len(resources) == 0, s.destroy(ctx, resources)

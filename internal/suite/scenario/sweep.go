@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,6 +74,9 @@ func (now census) since(earlier census) census {
 
 // sweep removes every object that is not in the census, whatever holds it.
 func (c *cluster) sweep(ctx context.Context, keep census) error {
+	if err := c.takeOverNamespaces(ctx, keep); err != nil {
+		return err
+	}
 	now, err := c.recount(ctx)
 	if slices.ContainsFunc(slices.Collect(maps.Values(now.since(keep))), func(r ref) bool { return r.is("CustomResourceDefinition") }) {
 		now, err = c.count(ctx)
@@ -92,7 +94,7 @@ func (c *cluster) sweep(ctx context.Context, keep census) error {
 			continue
 		}
 		namespaces[uid] = object
-		if err := c.delete(ctx, object); client.IgnoreNotFound(err) != nil {
+		if err := c.closeNamespace(ctx, object.name); err != nil {
 			return err
 		}
 	}
@@ -112,6 +114,9 @@ func (c *cluster) destroy(ctx context.Context, objects census) error {
 				err := c.force(ctx, uid, object)
 				if apierrors.IsConflict(err) {
 					return false, nil
+				}
+				if apierrors.IsNotFound(err) && object.is("Namespace") {
+					return c.forgotten(ctx, object.name), nil
 				}
 				return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 			})
@@ -135,9 +140,6 @@ func (c *cluster) force(ctx context.Context, uid types.UID, object ref) error {
 		return nil
 	case len(live.Finalizers) > 0:
 		_, err = objects.Patch(ctx, object.name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-	case object.is("Namespace"):
-		// Its controller would wait five seconds before it looked.
-		_, err = c.typed.CoreV1().Namespaces().Finalize(ctx, &corev1.Namespace{ObjectMeta: live.ObjectMeta}, metav1.UpdateOptions{})
 	default:
 		err = c.delete(ctx, object)
 	}
