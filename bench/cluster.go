@@ -1,13 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -19,8 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/clientcmd"
 	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/reeve/reeve/internal/testenv"
 )
 
 // patience bounds every wait of a benchmark.
@@ -31,8 +27,6 @@ type Cluster struct {
 	*Bench
 	Kubeconfig string
 	Client     dynamic.Interface
-	dev        *exec.Cmd
-	input      io.Closer
 }
 
 // WithCluster starts a fresh cluster for the operator in dir, and stops it when use returns.
@@ -41,40 +35,15 @@ func (b *Bench) WithCluster(dir string, use func(*Cluster) error) error {
 	if err != nil {
 		return err
 	}
-	crds, err := os.MkdirTemp(b.Dir, "")
-	if err == nil {
-		err = os.CopyFS(filepath.Join(crds, "config"), os.DirFS(filepath.Join(dir, "config")))
-	}
+	access, stop, err := testenv.StartCluster(reeve, "--crd", filepath.Join(dir, "config"))
 	if err != nil {
 		return err
 	}
-	c := &Cluster{Bench: b, dev: b.Command(reeve, "dev", crds, "--no-samples", "--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`)}
-	c.dev.Env = append(os.Environ(), "TMPDIR="+b.Dir)
-	var inErr error
-	c.input, inErr = c.dev.StdinPipe()
-	output, outErr := c.dev.StdoutPipe()
-	if err := errors.Join(inErr, outErr, c.dev.Start()); err != nil {
-		return err
-	}
-	if err = c.connect(output); err == nil {
+	c := &Cluster{Bench: b, Kubeconfig: access.Kubeconfig}
+	if c.Client, err = dynamic.NewForConfig(access.Config); err == nil {
 		err = use(c)
 	}
-	return errors.Join(err, c.input.Close(), c.dev.Wait())
-}
-
-func (c *Cluster) connect(output io.Reader) error {
-	line, err := bufio.NewReader(output).ReadString('\n')
-	if err != nil {
-		return fmt.Errorf("the cluster did not start: %w", err)
-	}
-	c.Kubeconfig = strings.TrimSpace(line)
-	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
-	if err != nil {
-		return err
-	}
-	config.QPS = -1
-	c.Client, err = dynamic.NewForConfig(config)
-	return err
+	return errors.Join(err, stop())
 }
 
 // Kind is a kind with its resource name.

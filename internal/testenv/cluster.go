@@ -49,12 +49,16 @@ func SharedCluster() (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	config, err := clientcmd.BuildConfigFromFlags("", path)
+	return accessBy(path)
+}
+
+func accessBy(kubeconfig string) (Access, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return Access{}, err
 	}
 	config.QPS = -1
-	return Access{Config: config, Kubeconfig: path}, nil
+	return Access{Config: config, Kubeconfig: kubeconfig}, nil
 }
 
 // Namespace creates a namespace that no other test uses, and returns its name.
@@ -85,41 +89,47 @@ var kubeconfig = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("REEVE_TEST_KUBECONFIG"); path != "" {
 		return path, nil
 	}
-	return startCluster()
-})
-
-// startCluster runs `reeve dev` around a command that lasts as long as its
-// input is open, so the cluster ends even when the test process is killed.
-func startCluster() (kubeconfig string, err error) {
 	binary, err := reeve()
 	if err != nil {
 		return "", err
 	}
+	access, stop, err := StartCluster(binary, devFlags...)
+	if err == nil {
+		stopCluster = stop
+	}
+	return access.Kubeconfig, err
+})
+
+// StartCluster runs `reeve dev` with some flags and no operator. Its command lasts
+// as long as its input is open, so the cluster ends even when this process is killed.
+func StartCluster(reeve string, flags ...string) (access Access, stop func() error, err error) {
 	dir, err := os.MkdirTemp("", "reeve-test-")
 	if err != nil {
-		return "", err
+		return Access{}, nil, err
 	}
 	var stderr bytes.Buffer
-	dev := exec.Command(binary, slices.Concat([]string{"dev", dir}, devFlags, []string{"--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`})...)
+	dev := exec.Command(reeve, slices.Concat([]string{"dev", dir}, flags, []string{"--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`})...)
 	// A TMPDIR of its own hides it from the developer's `reeve kubectl`.
 	dev.Env = append(os.Environ(), "TMPDIR="+dir)
 	dev.Stderr = &stderr
 	stdin, inErr := dev.StdinPipe()
 	stdout, outErr := dev.StdoutPipe()
 	if err := errors.Join(inErr, outErr, dev.Start()); err != nil {
-		return "", errors.Join(err, os.RemoveAll(dir))
+		return Access{}, nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	stop := func() error {
+	stop = sync.OnceValue(func() error {
 		_ = stdin.Close()
 		if err := errors.Join(dev.Wait(), os.RemoveAll(dir)); err != nil {
 			return fmt.Errorf("reeve dev: %w\n%s", err, &stderr)
 		}
 		return nil
-	}
+	})
 	line, err := bufio.NewReader(stdout).ReadString('\n')
-	if err != nil {
-		return "", errors.Join(errors.New("the cluster did not start"), stop())
+	if err == nil {
+		access, err = accessBy(strings.TrimSpace(line))
 	}
-	stopCluster = stop
-	return strings.TrimSpace(line), nil
+	if err != nil {
+		return Access{}, nil, errors.Join(fmt.Errorf("the cluster did not start: %w", err), stop())
+	}
+	return access, stop, nil
 }
