@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -105,10 +106,17 @@ func (c *Cluster) keepWatching(ctx context.Context, q Query, position string, f 
 		if time.Since(opened) < time.Second {
 			return errClosedAtOnce
 		}
+		// The server ends a kind's watches when its CRD is edited.
+		if now, err := c.discover(ctx, q.Resource.APIVersion, q.Resource.Kind); err == nil && !slices.Equal(now.Subresources, q.Resource.Subresources) {
+			return ErrKindChanged
+		}
 	}
 }
 
 var errClosedAtOnce = errors.New("the watch closed at once")
+
+// ErrKindChanged ends [Cluster.Follow] when the kind has gained or lost a subresource.
+var ErrKindChanged = errors.New("the kind's subresources have changed")
 
 // watchSeconds spreads the times at which watches are opened again.
 func watchSeconds() int64 { return int64((minWatch + rand.N(minWatch)).Seconds()) }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -97,7 +98,7 @@ func (c *kindController) follow(ctx context.Context) {
 			c.Listed(kube.Query{}, nil)
 			c.synced.Store(true)
 		}
-		if ctx.Err() == nil && !apierrors.IsResourceExpired(err) && err.Error() != said {
+		if ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !errors.Is(err, kube.ErrKindChanged) && err.Error() != said {
 			said = err.Error()
 			c.log.Info(fmt.Sprintf("cannot watch %s, and will keep trying: %v", c.kind.Kind, err))
 		}

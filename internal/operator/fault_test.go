@@ -1,14 +1,11 @@
 package operator_test
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -18,8 +15,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/reeve/reeve/internal/testenv"
 )
@@ -186,24 +183,17 @@ func TestExpiredWatches(t *testing.T) {
 }
 
 // ownCluster starts a cluster that keeps its objects in data.
-func ownCluster(t *testing.T, data string) (access testenv.Access, stop func()) {
-	dev := exec.Command(testenv.Reeve(t), "dev", t.TempDir(), "--data", data, "--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`)
-	dev.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
-	stdin, inErr := dev.StdinPipe()
-	stdout, outErr := dev.StdoutPipe()
-	if err := errors.Join(inErr, outErr, dev.Start()); err != nil {
-		t.Fatal(err)
-	}
-	stop = sync.OnceFunc(func() { _ = errors.Join(stdin.Close(), dev.Wait()) })
-	t.Cleanup(stop)
-	line, err := bufio.NewReader(stdout).ReadString('\n')
-	if err == nil {
-		access.Config, err = clientcmd.BuildConfigFromFlags("", strings.TrimSpace(line))
-	}
+func ownCluster(t *testing.T, data string) (testenv.Access, func()) {
+	access, stopCluster, err := testenv.StartCluster(testenv.Reeve(t), "--data", data)
 	if err != nil {
 		t.Fatal(err)
 	}
-	access.Config.QPS = -1
+	stop := func() {
+		if err := stopCluster(); err != nil {
+			t.Error(err)
+		}
+	}
+	t.Cleanup(stop)
 	return access, stop
 }
 
@@ -237,6 +227,25 @@ func TestTheCRDIsDeletedAndInstalledAgain(t *testing.T) {
 	r.install(widgetCRD)
 	r.widget("a", generation("a", 2))
 	r.converged(2, "a")
+}
+
+func TestTheCRDGainsItsStatusSubresource(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, testenv.Cluster(t), "", configMap)
+	r.install(strings.Replace(widgetCRD, "subresources: {status: {}}", "", 1))
+	r.start()
+	r.widget("a", "")
+	r.ready("a")
+	r.patch("CustomResourceDefinition", "widgets.GROUP", widgetCRD)
+	r.patch("Widget", "a", "spec: {text: edited}")
+	r.eventually(func() error {
+		widget := r.get("Widget", "a")
+		if observed, _, _ := unstructured.NestedInt64(widget.Object, "status", "observedGeneration"); observed != widget.GetGeneration() {
+			return fmt.Errorf("generation %d has the status %v", widget.GetGeneration(), widget.Object["status"])
+		}
+		return nil
+	})
+	r.await("ConfigMap", "a", "edited", "data", "text")
 }
 
 func TestTheNamespaceTerminates(t *testing.T) {

@@ -94,7 +94,7 @@ func (c *kindController) seen(kind *kube.Resource, object *kube.Object, meta *ku
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.resources[key]
-	if r != nil && r.UID != object.UID {
+	if r != nil && (r.UID != object.UID || r.HasSubresource("status") != kind.HasSubresource("status")) {
 		c.drop(r)
 		r = nil
 	}
