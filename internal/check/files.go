@@ -262,7 +262,7 @@ func (s scope) render(file match, at value.Position) *guess.Value {
 	s.file, s.rendering[file.path] = file.path, true
 	s.depth++
 	defer func() { s.rendering[file.path] = false; s.depth-- }()
-	return s.evaluate(s.outline(outlined{file: template, syntax: s.syntax}))
+	return s.evaluate(s.outline(templateFile{template, s.syntax}))
 }
 
 // include is {% include %}, or {% import %}, which gives the names that the file sets.

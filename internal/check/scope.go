@@ -107,26 +107,24 @@ func (s scope) taskVar(name string, program *templar.Program) *guess.Value {
 // allVariables stands for `vars`.
 var allVariables = guess.Derived(guess.List())
 
-// outlined is a program, a condition, or a file in some syntax.
-type outlined struct {
-	program   *templar.Program
-	condition *templar.Condition
-	file      *templar.File
-	syntax    jinja.Syntax
+// outlined is a program, a condition or a [templateFile].
+type outlined interface{ Outline() *jinja.Part }
+
+// templateFile is a file that is read in some syntax.
+type templateFile struct {
+	file   *templar.File
+	syntax jinja.Syntax
 }
 
+func (t templateFile) Outline() *jinja.Part { return t.file.Outline(t.syntax) }
+
 func (c *checker) outline(of outlined) *jinja.Part {
-	if c.outlines[of] == nil {
-		switch {
-		case of.program != nil:
-			c.outlines[of] = of.program.Outline()
-		case of.condition != nil:
-			c.outlines[of] = of.condition.Outline()
-		default:
-			c.outlines[of] = of.file.Outline(of.syntax)
-		}
+	part := c.outlines[of]
+	if part == nil {
+		part = of.Outline()
+		c.outlines[of] = part
 	}
-	return c.outlines[of]
+	return part
 }
 
 // program evaluates a value of a task or of a file of variables.
@@ -135,7 +133,7 @@ func (s scope) program(p *templar.Program) *guess.Value {
 		return nil
 	}
 	s.file = ""
-	return s.inner().evaluate(s.outline(outlined{program: p}))
+	return s.inner().evaluate(s.outline(p))
 }
 
 // arguments returns the task's, as a dict.
@@ -151,7 +149,7 @@ func (s scope) arguments() *guess.Value {
 // argumentNamed evaluates one argument and no other.
 func (s scope) argumentNamed(name string) *guess.Value {
 	own, _ := s.visit.Task.Arguments()
-	all := s.outline(outlined{program: own})
+	all := s.outline(own)
 	for i := 0; i < len(all.Parts); i += 2 {
 		if all.Parts[i].Value == name {
 			return s.evaluate(all.Parts[i+1])

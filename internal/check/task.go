@@ -47,7 +47,7 @@ func (s scope) keywords() {
 		s.program(program)
 	}
 	for _, condition := range conditions {
-		s.inner().evaluate(s.outline(outlined{condition: condition}))
+		s.inner().evaluate(s.outline(condition))
 	}
 	if host := t.Node.Get("delegate_to"); host != nil && host.Value != nil {
 		if name := value.Str(host.Value); templar.IsTemplate(name) {

@@ -80,7 +80,7 @@ func (s *scanner) scan(g *Value, c cursor, at Place) cursor {
 		if s.shell {
 			return c
 		}
-		return c.read(value.Str(g.constant))
+		return c.read(g.written)
 	}
 	key := scanned{value: g, from: c, at: at}
 	if _, done := s.done[key]; !done {

@@ -18,7 +18,11 @@ var (
 
 // roleRefIn returns what a field of roleRef can be in a document of flattened text.
 func roleRefIn(document string, field *regexp.Regexp) (texts []string) {
-	for _, match := range field.FindAllStringSubmatch(roleRefText.FindString(document), -1) {
+	start := strings.Index(document, "\nroleRef")
+	if start < 0 {
+		return nil
+	}
+	for _, match := range field.FindAllStringSubmatch(roleRefText.FindString(document[start:]), -1) {
 		texts = append(texts, scalars(match[1])...)
 	}
 	return texts

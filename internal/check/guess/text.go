@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 // Wildcard stands in a text for a stretch that is not known.
@@ -22,7 +20,7 @@ func (g *Value) Texts() []string {
 	if g == nil {
 		return nil
 	}
-	return speller{spelt: map[*Value][]string{}}.texts(g)
+	return speller{spelt: map[*Value][]string{}}.spell(g)
 }
 
 // UsualTexts is [Value.Texts] for a resource that leaves alone the fields which have a default.
@@ -60,7 +58,7 @@ func (s speller) spell(g *Value) (all []string) {
 		if g.constant == nil {
 			return []string{""}
 		}
-		return []string{value.Str(g.constant)}
+		return []string{g.written}
 	case input:
 		return g.field.choices(s.usual)
 	case printed:
@@ -164,26 +162,37 @@ func orEmpty(texts []string) []string {
 }
 
 var (
-	documentStart = regexp.MustCompile(`(?m)^---`)
-	typeLine      = regexp.MustCompile(`(?m)^( *(?:- +)?)["']?(apiVersion|kind)["']? *: *(.*)$`)
-	listKind      = regexp.MustCompile(`(?m)^kind: *["']?\w*List\b`)
+	typeLine = regexp.MustCompile(`^( *(?:- +)?)["']?(apiVersion|kind)["']? *: *(.*)$`)
+	listKind = regexp.MustCompile(`^kind: *["']?\w*List\b`)
 )
 
 // objectsIn reads the types off the lines of YAML text, with every branch of its template taken.
 func objectsIn(g *Value) (all []Object) {
 	f := &flattener{speller: speller{spelt: map[*Value][]string{}, usual: true}, seen: map[*Value]bool{}}
 	f.write(g)
-	for _, document := range documentStart.Split(f.String(), -1) {
-		lines := typeLine.FindAllStringSubmatch(document, -1)
-		if listKind.MatchString(document) {
-			lines = slices.DeleteFunc(lines, func(line []string) bool { return line[1] == "" })
-		}
-		all = append(all, binding(objectsOf(lines), roleRefIn(document, roleKind), roleRefIn(document, roleName))...)
+	for document := range strings.SplitSeq("\n"+f.String(), "\n---") {
+		all = append(all, binding(objectsOf(typeLines(document)), roleRefIn(document, roleKind), roleRefIn(document, roleName))...)
 	}
 	if len(all) == 0 && !Exact(f.String()) {
 		return []Object{{APIVersion: Wildcard, Kind: Wildcard}}
 	}
 	return all
+}
+
+// typeLines returns the matches of typeLine in a document, less a List's own.
+func typeLines(document string) (lines [][]string) {
+	for line := range strings.SplitSeq(document, "\n") {
+		if !strings.Contains(line, "kind") && !strings.Contains(line, "apiVersion") {
+			continue
+		}
+		if match := typeLine.FindStringSubmatch(line); match != nil {
+			lines = append(lines, match)
+		}
+	}
+	if slices.ContainsFunc(lines, func(line []string) bool { return listKind.MatchString(line[0]) }) {
+		return slices.DeleteFunc(lines, func(line []string) bool { return line[1] == "" })
+	}
+	return lines
 }
 
 // objectsOf pairs the outermost apiVersion and kind lines.

@@ -37,6 +37,8 @@ const (
 type Value struct {
 	form     form
 	constant value.Value
+	// written is the constant as it prints.
+	written  string
 	field    *Field
 	parts    []*Value
 	keys     []string
@@ -44,8 +46,10 @@ type Value struct {
 	place    Place
 	// lines says that g is text with a line break written in it, and words that more than blanks and dashes are.
 	lines, words bool
-	// members remembers those of a value with alternatives.
-	members map[string]*Value
+	// These remember what was worked out for a value with alternatives.
+	members      map[string]*Value
+	alternatives []*Value
+	item         *Value
 }
 
 // Place is where a value is printed.
@@ -90,8 +94,11 @@ func Constant(v value.Value) *Value {
 		}
 		return g
 	}
-	written, _ := value.AsString(v)
-	return &Value{form: constant, constant: v, lines: strings.Contains(written, "\n"), words: strings.Trim(written, " \t\r\n-") != ""}
+	written, isText := value.AsString(v)
+	if !isText {
+		return &Value{form: constant, constant: v, written: value.Str(v)}
+	}
+	return &Value{form: constant, constant: v, written: written, lines: strings.Contains(written, "\n"), words: strings.Trim(written, " \t\r\n-") != ""}
 }
 
 // text returns a value that prints as some of its parts do.
@@ -136,47 +143,43 @@ func Join(parts ...*Value) *Value {
 
 // Either is one of the alternatives.
 func Either(alternatives ...*Value) *Value {
-	var all []*Value
-	seen := map[identity]bool{}
-	for _, alternative := range alternatives {
-		inner := []*Value{alternative}
+	var last *Value
+	width, distinct := 0, 0
+	for _, g := range alternatives {
+		if g != nil && g != last {
+			last, width, distinct = g, width+g.Width(), distinct+1
+		}
+	}
+	if distinct < 2 {
+		return last
+	}
+	all := make([]*Value, 0, min(width, mostAlternatives))
+	for i, alternative := range alternatives {
+		inner := alternatives[i : i+1]
 		if alternative != nil && alternative.form == either {
 			inner = alternative.parts
 		}
+		// The parts of one alternative are distinct already.
+		earlier := all
 		for _, g := range inner {
-			if g == nil || seen[g.identity()] {
+			if g == nil || slices.ContainsFunc(earlier, g.same) {
 				continue
 			}
 			if len(all) == mostAlternatives-1 {
 				return text(either, append(all, Unknown)...)
 			}
-			all, seen[g.identity()] = append(all, g), true
+			all = append(all, g)
 		}
 	}
-	switch len(all) {
-	case 0:
-		return nil
-	case 1:
+	if len(all) == 1 {
 		return all[0]
 	}
 	return text(either, all...)
 }
 
-// identity is the same for two values that are known to be the same.
-type identity struct {
-	value *Value
-	field *Field
-	text  string
-}
-
-func (g *Value) identity() identity {
-	switch g.form {
-	case input:
-		return identity{field: g.field}
-	case constant:
-		return identity{text: value.Str(g.constant)}
-	}
-	return identity{value: g}
+// same reports whether two values are known to be the same.
+func (g *Value) same(other *Value) bool {
+	return g == other || g.form == other.form && (g.form == input && g.field == other.field || g.form == constant && g.written == other.written)
 }
 
 // Width is how many alternatives g has at its top, which is what working with it costs.
@@ -224,31 +227,38 @@ func (g *Value) Print(at Place) *Value {
 	return placed
 }
 
-// Alternatives returns the things that g can be, none of which has alternatives itself.
-func (g *Value) Alternatives() (all []*Value) {
-	if g != nil && g.form != either && g.form != printed {
+// hasAlternatives reports whether g only stands for its parts.
+func (g *Value) hasAlternatives() bool { return g != nil && (g.form == either || g.form == printed) }
+
+// Alternatives returns the things that g can be, none of which has alternatives itself. The slice is shared.
+func (g *Value) Alternatives() []*Value {
+	switch {
+	case g == nil:
+		return nil
+	case !g.hasAlternatives():
 		return []*Value{g}
-	}
-	seen := map[*Value]bool{}
-	var add func(*Value)
-	add = func(g *Value) {
-		if g == nil || seen[g] {
-			return
-		}
-		if seen[g] = true; g.form != either && g.form != printed {
-			all = append(all, g)
-			return
-		}
+	case g.form == printed:
+		return g.parts[0].Alternatives()
+	case !slices.ContainsFunc(g.parts, (*Value).hasAlternatives):
+		return g.parts
+	case g.alternatives == nil:
+		seen := map[*Value]bool{}
 		for _, part := range g.parts {
-			add(part)
+			for _, alternative := range part.Alternatives() {
+				if !seen[alternative] {
+					seen[alternative], g.alternatives = true, append(g.alternatives, alternative)
+				}
+			}
 		}
 	}
-	add(g)
-	return all
+	return g.alternatives
 }
 
 func (g *Value) each(change func(*Value) *Value) *Value {
-	all := g.Alternatives()
+	if g != nil && !g.hasAlternatives() {
+		return change(g)
+	}
+	all := slices.Clone(g.Alternatives())
 	for i, alternative := range all {
 		all[i] = change(alternative)
 	}
@@ -257,8 +267,11 @@ func (g *Value) each(change func(*Value) *Value) *Value {
 
 // Member is the item of g that has a key.
 func (g *Value) Member(key string) *Value {
-	if g == nil || g.form != either && g.form != printed {
+	if !g.hasAlternatives() {
 		return g.member(key)
+	}
+	if g.form == printed {
+		return g.parts[0].Member(key)
 	}
 	if g.members == nil {
 		g.members = map[string]*Value{}
@@ -303,6 +316,16 @@ func (g *Value) inside() *Value {
 
 // Item is any item of a list, or any value of a dict.
 func (g *Value) Item() *Value {
+	if !g.hasAlternatives() {
+		return g.anyItem()
+	}
+	if g.item == nil {
+		g.item = g.anyItem()
+	}
+	return g.item
+}
+
+func (g *Value) anyItem() *Value {
 	return g.each(func(g *Value) *Value {
 		switch g.form {
 		case list, dict:
