@@ -38,7 +38,11 @@ var (
 // cluster reports on a Kubernetes module.
 func (s scope) cluster(action string, args *guess.Value, use fileUse) {
 	at := s.visit.Task.Position
-	objects := withNames(s.definitionOf(args, use).Objects(), s.named(args, "api_version"), args.Member("kind"))
+	definition := s.definitionOf(args, use)
+	if s.faultsOnly {
+		return
+	}
+	objects := withNames(definition.Objects(), s.named(args, "api_version"), args.Member("kind"))
 	if args.Member("wait") != nil {
 		s.access(at, objects, "", "get", "list", "watch")
 	}

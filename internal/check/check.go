@@ -55,10 +55,31 @@ type checker struct {
 	accessed       map[accessKey]bool
 	// listings are the files below directories.
 	listings map[string][]string
+	// resolved holds the results of [checker.canonical].
+	resolved map[string]string
+	// faultsOnly leaves out what only warnings and Access need, and edited is as for [Faults].
+	faultsOnly bool
+	edited     []string
 }
 
 // Operator checks the operator of a project. Its error is for input that cannot be read at all.
 func Operator(p *project.Project) (*Report, error) {
+	return (&checker{project: p}).run()
+}
+
+// Faults is a quicker [Operator] that returns only what a run would fail on: the errors,
+// and the syntax errors and unknown names in files that fit a computed name.
+// Unless edited is nil, a role that merely fits a computed name is read only if it holds one of those paths.
+func Faults(p *project.Project, edited []string) ([]finding.Finding, error) {
+	report, err := (&checker{project: p, faultsOnly: true, edited: edited}).run()
+	if err != nil {
+		return nil, err
+	}
+	return report.Findings, nil
+}
+
+func (c *checker) run() (*Report, error) {
+	p := c.project
 	if p.WatchesFile == "" {
 		return nil, fmt.Errorf("%s has no watches.yaml: name the operator's directory, or pass --watches-file", p.Root)
 	}
@@ -70,17 +91,15 @@ func Operator(p *project.Project) (*Report, error) {
 	if _, placed := errors.AsType[*value.SourceError](err); err != nil && !placed {
 		return nil, err
 	}
-	c := &checker{
-		project: p, engine: engine.New(settings), plugins: python.NewFinder(settings), report: &Report{Native: true},
-		notes: map[noteKey]*note{}, outlines: map[outlined]*jinja.Part{},
-		reached: map[string]bool{}, roles: map[string]bool{}, listings: map[string][]string{}, accessed: map[accessKey]bool{},
-	}
+	c.engine, c.plugins, c.report = engine.New(settings), python.NewFinder(settings), &Report{Native: true}
+	c.notes, c.outlines, c.accessed = map[noteKey]*note{}, map[outlined]*jinja.Part{}, map[accessKey]bool{}
+	c.reached, c.roles, c.listings, c.resolved = map[string]bool{}, map[string]bool{}, map[string][]string{}, map[string]string{}
 	c.watchFaults(err)
 	if file != nil {
 		c.watches(file)
 	}
 	// The role of a faulty watch is not known to be unused.
-	if err == nil {
+	if err == nil && !c.faultsOnly {
 		c.unreached()
 	}
 	c.conclude()

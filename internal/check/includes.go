@@ -71,10 +71,18 @@ func (s scope) rolesLike(name string) (roles []string) {
 	for _, candidate := range s.candidates("roles", name) {
 		dirs, _ := filepath.Glob(filepath.Join(guess.Show(candidate), "tasks")) // A bad pattern fits nothing.
 		for _, dir := range dirs {
-			addOnce(&roles, filepath.Dir(dir))
+			if role := filepath.Dir(dir); s.edited == nil || s.holdsEdit(role) {
+				addOnce(&roles, role)
+			}
 		}
 	}
 	return roles
+}
+
+func (c *checker) holdsEdit(dir string) bool {
+	return slices.ContainsFunc(c.edited, func(path string) bool {
+		return strings.HasPrefix(c.canonical(path)+"/", c.canonical(dir)+"/")
+	})
 }
 
 // entryPoints returns the files of a role's tasks that tasks_from can mean.

@@ -87,13 +87,28 @@ type note struct {
 
 // add notes a finding. Of several that are the same, the surest counts.
 func (c *checker) add(kind code, at value.Position, r reach, format string, args ...any) *note {
-	file, _ := filepath.Abs(at.File) // It fails only without a working directory, and then nothing was read.
-	key := noteKey{kind, file, at.Line, fmt.Sprintf(format, args...)}
+	key := noteKey{kind, c.canonical(at.File), at.Line, fmt.Sprintf(format, args...)}
 	if c.notes[key] == nil {
 		c.notes[key] = &note{reach: r}
 	}
 	c.notes[key].reach = min(c.notes[key].reach, r)
 	return c.notes[key]
+}
+
+// canonical gives one absolute name to a file that links within the project give several.
+func (c *checker) canonical(path string) string {
+	if known, ok := c.resolved[path]; ok {
+		return known
+	}
+	name, _ := filepath.Abs(path) // It fails only without a working directory, and then nothing was read.
+	root := c.engine.Settings().Root
+	realRoot, _ := filepath.EvalSymlinks(root) // Without either path, the name stays.
+	target, _ := filepath.EvalSymlinks(name)
+	if inside, err := filepath.Rel(realRoot, target); err == nil && target != "" && filepath.IsLocal(inside) {
+		name = filepath.Join(root, inside)
+	}
+	c.resolved[path] = name
+	return name
 }
 
 var collectionRole = regexp.MustCompile(`role:? '?(\w+\.\w+)\.[\w.]+'? was not found`)
@@ -129,6 +144,9 @@ func (c *checker) conclude() {
 	r := c.report
 	r.Findings = []finding.Finding{}
 	for key, n := range c.notes {
+		if c.faultsOnly && !isFault(key.code, n.reach) {
+			continue
+		}
 		f := finding.Finding{
 			Severity: key.code.severity, Code: key.code.name, File: key.file, Line: key.line, Message: key.message, Mend: n.mend,
 		}
@@ -138,7 +156,7 @@ func (c *checker) conclude() {
 		if root != string(filepath.Separator) {
 			f.Message = asGiven.Replace(f.Message)
 		}
-		if f.Severity == finding.Error && n.reach != certain {
+		if f.Severity == finding.Error && n.reach != certain && !c.faultsOnly {
 			f.Severity, f.Message = finding.Warning, f.Message+reachRemarks[n.reach]
 		}
 		r.Findings = append(r.Findings, f)
@@ -151,6 +169,11 @@ func (c *checker) conclude() {
 	if !r.Native {
 		addOnce(&r.Needs.Programs, "python3")
 	}
+}
+
+// isFault reports whether a finding is one for [Faults]. A file or host that is only possible may be ruled out by a condition.
+func isFault(kind code, r reach) bool {
+	return kind.severity == finding.Error && (r == certain || r == possible && kind != missingFile && kind != otherHost)
 }
 
 func inOrder(a, b finding.Finding) int {

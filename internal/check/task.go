@@ -158,6 +158,9 @@ func paramNames(m *module.Module) (names []string) {
 
 // readAsYAML warns of the resource's text in one that is read as YAML.
 func (s scope) readAsYAML(text *guess.Value, at value.Position) {
+	if s.faultsOnly {
+		return
+	}
 	for _, e := range text.InYAML() {
 		mend := "put it between quotes, or pass it through to_json"
 		if e.InBlock {

@@ -18,6 +18,9 @@ func (c *checker) unreached() {
 	for key := range c.notes {
 		c.reached[key.file] = true
 	}
+	for _, path := range slices.Collect(maps.Keys(c.reached)) {
+		c.reached[c.canonical(path)] = true
+	}
 	roles, _ := filepath.Glob(filepath.Join(root, "roles", "*")) // A root that is a bad pattern still has the roles in use.
 	addOnce(&roles, slices.Sorted(maps.Keys(c.roles))...)
 	roles = slices.DeleteFunc(roles, func(dir string) bool {
@@ -27,7 +30,7 @@ func (c *checker) unreached() {
 		where := play.Where{Dirs: slices.Concat([]string{role}, roles, []string{filepath.Join(root, "playbooks"), root})}
 		for _, dir := range []string{"tasks", "handlers", "templates", "defaults", "vars"} {
 			for _, path := range c.listing(filepath.Join(role, dir)) {
-				if !c.reached[path] {
+				if !c.reached[c.canonical(path)] {
 					c.deadFile(dir, path, where)
 				}
 			}

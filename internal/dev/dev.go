@@ -60,8 +60,8 @@ type session struct {
 	rig *rig.Rig
 	// restriction is nil if the operator is an administrator.
 	restriction *restriction
-	// tolerated are the templates that did not parse when the running version was loaded.
-	tolerated map[string]error
+	// guard tells an edit's faults from those of the running version.
+	guard guard
 	// faulty says that the server refused a resource, or lacks a watched kind.
 	faulty bool
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reeve/reeve/internal/dev/files"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/project"
 )
 
 // inputPaths are where [readInputs] looks, but for files beside the watches file.
@@ -75,6 +76,8 @@ func (s *session) reloadOnSave(ctx context.Context, watcher *files.Watcher) {
 	isInput := func(path string) bool {
 		return slices.ContainsFunc(inputPaths, func(input string) bool { return files.Within(path, input) })
 	}
+	// pending are the operator's files that were saved since the running version was loaded.
+	var pending []string
 	for {
 		saved, err := watcher.Next(ctx)
 		if ctx.Err() != nil {
@@ -90,8 +93,9 @@ func (s *session) reloadOnSave(ctx context.Context, watcher *files.Watcher) {
 		if slices.ContainsFunc(saved, isInput) || slices.ContainsFunc(saved, s.atTop) {
 			applied = s.reapply(ctx, applied)
 		}
-		if s.rig != nil && len(slices.DeleteFunc(saved, isInput)) > 0 {
-			s.reloadOperator(ctx)
+		// An edit that was held back is tried again at any save, which may be of the CRD that it needs.
+		if pending = append(pending, slices.DeleteFunc(saved, isInput)...); s.rig != nil && len(pending) > 0 && s.reloadOperator(ctx, applied.project, pending) {
+			pending = nil
 		}
 	}
 }
@@ -130,9 +134,8 @@ func (s *session) reapply(ctx context.Context, before *inputs) *inputs {
 	return now
 }
 
-func (s *session) reloadOperator(ctx context.Context) {
-	broken := s.brokenTemplates()
-	err := newlyBroken(broken, s.tolerated)
+func (s *session) reloadOperator(ctx context.Context, found *project.Project, saved []string) (reloaded bool) {
+	next, err := s.guard.after(found, saved)
 	if err == nil {
 		s.runs.forget()
 		err = s.rig.Reload(ctx)
@@ -140,8 +143,9 @@ func (s *session) reloadOperator(ctx context.Context) {
 	if err != nil {
 		s.screen.Fault(err.Error())
 		s.screen.Note("the last good version keeps running")
-		return
+		return false
 	}
-	s.tolerated = broken
+	s.guard = next
 	s.checkKinds()
+	return true
 }

@@ -21,7 +21,7 @@ func (s *session) attend(ctx context.Context, saves *files.Watcher) error {
 	background.Go(func() { s.keepShowing(ctx, settled) })
 	if saves != nil {
 		if s.rig != nil {
-			s.tolerated = s.brokenTemplates()
+			s.guard = newGuard(s.inputs.project)
 		}
 		background.Go(func() { s.reloadOnSave(ctx, saves) })
 	}

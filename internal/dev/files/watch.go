@@ -114,11 +114,11 @@ func (w *Watcher) follows(path string) bool {
 		return true
 	}
 	return slices.ContainsFunc(w.targets, func(target string) bool { return Within(path, target) }) &&
-		!IsScratch(filepath.Base(path)) && !w.ignore(path)
+		!isScratch(filepath.Base(path)) && !w.ignore(path)
 }
 
-// IsScratch reports whether a file or folder of this name is hidden, or is a tool's by-product.
-func IsScratch(name string) bool {
+// isScratch reports whether a file or folder of this name is hidden, or is a tool's by-product.
+func isScratch(name string) bool {
 	const vimProbe = "4913"
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~") ||
 		slices.Contains([]string{vimProbe, "__pycache__", "node_modules"}, name) ||
