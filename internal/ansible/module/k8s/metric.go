@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -56,6 +57,8 @@ var (
 		}},
 	}
 	metricName = regexp.MustCompile(`^[a-zA-Z_:][a-zA-Z0-9_:]*$`)
+	// descriptions holds each name's first. Tasks describe their own step, and a registry refuses a second text.
+	descriptions sync.Map
 )
 
 func metric(ctx context.Context, call *module.Call) (*value.Dict, error) {
@@ -81,7 +84,8 @@ func metric(ctx context.Context, call *module.Call) (*value.Dict, error) {
 		return nil, errors.New("a counter cannot go down: use a gauge")
 	}
 	if operator := operatorOf(ctx); operator != nil && operator.Metrics != nil {
-		collector, err := registered(operator.Metrics, kind.create(name, call.Args.Str("description")))
+		help, _ := descriptions.LoadOrStore(name, call.Args.Str("description"))
+		collector, err := registered(operator.Metrics, kind.create(name, help.(string)))
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", kind.name, name, err)
 		}

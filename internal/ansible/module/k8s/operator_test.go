@@ -33,7 +33,7 @@ func TestMetrics(t *testing.T) {
 	registry := prometheus.NewRegistry()
 	plan := role(t, `
 - osdk_metric: {name: runs, description: d, counter: {increment: yes}}
-- osdk_metric: {name: runs, description: d, counter: {add: 2}}
+- osdk_metric: {name: runs, description: another, counter: {add: 2}}
 - osdk_metric: {name: level, description: d, gauge: {set: 10}}
 - osdk_metric: {name: level, description: d, gauge: {subtract: 4}}
 - osdk_metric: {name: sizes, description: d, histogram: {observe: 1.5}}
