@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/reeve/reeve/internal/manifest"
 )
@@ -58,6 +59,9 @@ func Open(at Location) (*Project, error) {
 		return nil, err
 	}
 	found, unreadable := readManifests(files)
+	if len(named) == 0 && !slices.ContainsFunc(found, IsCRD) {
+		found = append(found, p.bundledCRDs()...)
+	}
 	p.chooseCRDs(named, found)
 	p.sortObjects(found)
 	if err := p.judge(unreadable); err != nil {
@@ -108,6 +112,12 @@ func (p *Project) manifestFiles() ([]string, error) {
 		}
 	}
 	return files, err
+}
+
+// bundledCRDs are those of the project's OLM bundle, which may be the only ones that are no Helm templates.
+func (p *Project) bundledCRDs() []manifest.Object {
+	crds, _ := readCRDs([]string{filepath.Join(p.Root, "bundle", "manifests")}) // A kind that then lacks its CRD is reported.
+	return crds
 }
 
 func readCRDs(paths []string) ([]manifest.Object, error) {

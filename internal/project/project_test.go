@@ -62,6 +62,14 @@ func TestOpen(t *testing.T) {
 			want: found{Watches: "op/images/w.yaml", CRDs: "crds/w.yaml", Samples: "op/deploy/cr.yaml", Inputs: "op/deploy/cr.yaml",
 				Notes: "op/deploy/crd.yaml:1: Widget.example.com is defined twice: using the v1beta1 definition in crds/w.yaml"},
 		},
+		"only a bundle": {
+			files: map[string]string{"config/w.yaml": widget, "bundle/manifests/crd.yaml": widgetCRD, "bundle/manifests/role.yaml": rbacRole},
+			want:  found{CRDs: "bundle/manifests/crd.yaml", Samples: "config/w.yaml"},
+		},
+		"a bundle besides": {
+			files: map[string]string{"config/crd.yaml": legacyWidgetCRD, "bundle/manifests/crd.yaml": widgetCRD},
+			want:  found{CRDs: "config/crd.yaml"},
+		},
 		"flat": {
 			files: map[string]string{"watches.yml": "[]", "crd.yaml": "\ufeff" + strings.ReplaceAll(widgetCRD, "\n", "\r\n"), "cr.yaml": widget, "tests/cr.yaml": widget},
 			want:  found{Watches: "watches.yml", CRDs: "crd.yaml", Samples: "cr.yaml"},

@@ -67,7 +67,9 @@ func (d *decoder) resolve(nodes targetNodes, target *Target) bool {
 	switch {
 	case nodes.playbook != nil && scalar(nodes.playbook) != "":
 		name := scalar(nodes.playbook)
-		if target.Playbook = firstThere(false, underRoot(d.settings.Root, name), underRoot(beside, name)); target.Playbook == "" {
+		// Some Dockerfiles copy what is in playbooks/ to the image's home.
+		unpacked := underRoot(filepath.Join(d.settings.Root, "playbooks"), name)
+		if target.Playbook = firstThere(false, underRoot(d.settings.Root, name), underRoot(beside, name), unpacked); target.Playbook == "" {
 			d.fail(nodes.playbook, "playbook: %s was not found in %s", name, d.settings.Root)
 		}
 	case nodes.role != nil && scalar(nodes.role) != "":

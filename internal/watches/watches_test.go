@@ -14,12 +14,12 @@ import (
 func load(t *testing.T, text string, roles ...string) (file *watches.File, root string, err error) {
 	t.Helper()
 	root = t.TempDir()
-	for _, role := range append(roles, "roles/app") {
+	for _, role := range append(roles, "roles/app", "playbooks") {
 		if err := os.MkdirAll(filepath.Join(root, role), 0o750); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for name, text := range map[string]string{"watches.yaml": text, "site.yml": ""} {
+	for name, text := range map[string]string{"watches.yaml": text, "site.yml": "", "playbooks/site.yml": "", "playbooks/inner.yml": ""} {
 		if err := os.WriteFile(filepath.Join(root, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -63,6 +63,18 @@ func TestRolePaths(t *testing.T) {
 		file, root, err := load(t, "- {version: v1, kind: App, role: "+role+"}", dirs...)
 		if err != nil || file.Watches[0].Role != filepath.Join(root, want) {
 			t.Errorf("%s: got %+v, %v; want %s", role, file.Watches, err, want)
+		}
+	}
+}
+
+func TestPlaybookPaths(t *testing.T) {
+	for name, want := range map[string]string{
+		"site.yml": "site.yml", "/opt/ansible/playbooks/site.yml": "playbooks/site.yml",
+		"inner.yml": "playbooks/inner.yml", "/opt/ansible/inner.yml": "playbooks/inner.yml",
+	} {
+		file, root, err := load(t, "- {version: v1, kind: App, playbook: "+name+"}")
+		if err != nil || file.Watches[0].Playbook != filepath.Join(root, want) {
+			t.Errorf("%s: got %+v, %v; want %s", name, file, err, want)
 		}
 	}
 }
