@@ -89,7 +89,7 @@ func compareFindings(t *testing.T, archive *txtar.Archive, dir string, report *c
 	}
 	for _, f := range report.Findings {
 		key := fmt.Sprintf("%s:%d %s %s", f.File, f.Line, f.Severity, f.Code)
-		if message, ok := wanted[key]; !ok || !regexp.MustCompile(message).MatchString(f.Message) {
+		if message, ok := wanted[key]; !ok || !regexp.MustCompile(message).MatchString(f.Message+"; "+f.Mend) {
 			t.Errorf("unwanted: %s", f)
 		}
 		delete(wanted, key)
@@ -123,6 +123,46 @@ func TestExamplesAreClean(t *testing.T) {
 		if report := checked(t, filepath.Dir(file)); !report.Native || len(report.Findings) > 0 {
 			t.Errorf("%s: native is %v, and the findings are %v", file, report.Native, report.Findings)
 		}
+	}
+}
+
+func TestALinkedFileIsOneFile(t *testing.T) {
+	dir := unpack(t, txtar.Parse([]byte(`-- watches.yaml --
+- {version: v1, kind: ConfigMap, playbook: playbooks/site.yml}
+- {version: v1, kind: Secret, role: r}
+-- playbooks/site.yml --
+- {hosts: localhost, roles: [r]}
+-- roles/r/tasks/main.yml --
+- debgu:
+`)), func(text string) string { return text })
+	if err := os.Symlink("../roles", filepath.Join(dir, "playbooks", "roles")); err != nil {
+		t.Fatal(err)
+	}
+	if got := checked(t, dir).Findings; len(got) != 1 || got[0].File != filepath.Join(dir, "roles/r/tasks/main.yml") {
+		t.Errorf("got %v, want one finding in roles/r", got)
+	}
+}
+
+func TestIncludedFilesKeepTheirOwnKinds(t *testing.T) {
+	dir := unpack(t, txtar.Parse([]byte(`-- watches.yaml --
+- {version: v1, kind: ConfigMap, role: r}
+-- roles/r/tasks/main.yml --
+- k8s: {template: all.j2}
+-- roles/r/templates/all.j2 --
+{% for name in ['a', 'b'] %}
+---
+{% include name ~ '.j2' %}
+{% endfor %}
+-- roles/r/templates/a.j2 --
+apiVersion: apps/v1
+kind: Deployment
+-- roles/r/templates/b.j2 --
+apiVersion: v1
+kind: Service
+`)), strings.TrimSpace)
+	want := []string{"native true", "apps/v1 Deployment: get create patch", "v1 Service: get create patch"}
+	if diff := cmp.Diff(want, summary(dir, checked(t, dir))); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -135,7 +135,7 @@ func (s scope) member(object, key *guess.Value, at value.Position) *guess.Value 
 		case object == allVariables && guess.Exact(name):
 			all = append(all, s.variable(name, at))
 		case guess.Exact(name):
-			s.hiddenMember(object, name, at)
+			s.readMember(object, name, at)
 			all = append(all, object.Member(name))
 		default:
 			all = append(all, object.Item())

@@ -52,7 +52,7 @@ func (s scope) find(dir string, name *guess.Value, use fileUse) (all []match) {
 		case s.atRunTime(text) || use.optional:
 		case !guess.Exact(text):
 			computed = append(computed, guess.Show(text))
-		case paths == nil:
+		case paths == nil && !s.mentioned[filepath.Base(text)]:
 			missing = append(missing, text)
 		}
 	}
@@ -94,6 +94,8 @@ func (s scope) reachOfName(fixed bool) reach {
 	switch {
 	case s.visit.IgnoresErrors():
 		return max(s.reach(), tolerated)
+	case s.neverNotified():
+		return max(s.reach(), unnotified)
 	case !fixed || looped != nil && s.visit.Task.Node.Get("when") != nil:
 		return max(s.reach(), possible)
 	}

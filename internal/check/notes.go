@@ -61,15 +61,17 @@ const (
 	certain reach = iota
 	possible
 	tolerated
+	unnotified
 	unread
 	unreached
 )
 
 var reachRemarks = map[reach]string{
-	possible:  " (if a run gets there)",
-	tolerated: " (the task ignores errors)",
-	unread:    " (no task is seen to read this variable)",
-	unreached: " (no watch reaches this file)",
+	possible:   " (if a run gets there)",
+	tolerated:  " (the task ignores errors)",
+	unnotified: " (no task notifies this handler)",
+	unread:     " (no task is seen to read this variable)",
+	unreached:  " (no watch reaches this file)",
 }
 
 // noteKey is what makes two findings the same.
@@ -111,7 +113,10 @@ func (c *checker) canonical(path string) string {
 	return name
 }
 
-var collectionRole = regexp.MustCompile(`role:? '?(\w+\.\w+)\.[\w.]+'? was not found`)
+var (
+	collectionRole = regexp.MustCompile(`role:? '?(\w+\.\w+)\.[\w.]+'? was not found`)
+	missingRole    = regexp.MustCompile(`role:? '?([^\s']+)'? was not found`)
+)
 
 // fault notes an error of the engine's, at its own place or else at the given one.
 func (c *checker) fault(kind code, err error, at value.Position, r reach) {
@@ -131,7 +136,21 @@ func (c *checker) fault(kind code, err error, at value.Position, r reach) {
 		c.add(missingCollection, at, r, "a role of the collection %s is used, and that is not installed", match[1]).mend = installMend(match[1])
 		return
 	}
-	c.add(kind, at, r, "%v", err)
+	n := c.add(kind, at, r, "%v", err)
+	if match := missingRole.FindStringSubmatch(err.Error()); match != nil {
+		n.mend = c.roleMend(filepath.Base(match[1]))
+	}
+}
+
+// roleMend tells of a role that lies off the roles path, from where a Dockerfile may copy it.
+func (c *checker) roleMend(name string) string {
+	root := c.engine.Settings().Root
+	for _, path := range c.listing(root) {
+		if dir, _, ok := strings.Cut(strings.TrimPrefix(path, root+"/"), "/"+name+"/tasks/"); ok {
+			return fmt.Sprintf("%s has a role of that name: add %[1]s to roles_path in ansible.cfg", dir)
+		}
+	}
+	return ""
 }
 
 func installMend(collection string) string { return "ansible-galaxy collection install " + collection }

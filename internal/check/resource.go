@@ -54,15 +54,40 @@ func newResource(watch *watches.Watch, shape *v1.JSONSchemaProps, samples []mani
 
 const spellingMend = "read it under that name, or change snakeCaseParameters in the watch"
 
-// hiddenMember warns of a key that no resource can have under the name that a template reads.
-func (s *survey) hiddenMember(object *guess.Value, key string, at value.Position) {
-	if s.resource.spec.Seen(key) == key || object.Member(key) != nil {
+// keyRead is a line that reads a key, which is given as a role sees it.
+type keyRead struct {
+	file string
+	line int
+	seen string
+}
+
+type hiddenKey struct{ field, key string }
+
+// readMember notes a key that no resource can have under the name that a template reads.
+func (s *survey) readMember(object *guess.Value, key string, at value.Position) {
+	if s.resource.spec.Seen(key) == key {
+		if strings.Contains(key, "_") {
+			s.keysRead[keyRead{at.File, at.Line, key}] = true
+		}
+		return
+	}
+	if object.Member(key) != nil {
 		return
 	}
 	for _, field := range object.Fields() {
 		if seen := field.Seen(key); seen != key && field.Described() && field.Child(seen) != nil {
-			s.add(hiddenVariable, at, certain, "%s is never set: a role sees %s.%s as %s", key, field.Path, key, seen).mend = spellingMend
+			s.hidden[keyRead{at.File, at.Line, seen}] = hiddenKey{field.Path, key}
 			return
+		}
+	}
+}
+
+// hiddenMembers warns of those keys, unless the line tries both spellings.
+func (s *survey) hiddenMembers() {
+	for read, h := range s.hidden {
+		if !s.keysRead[read] {
+			s.add(hiddenVariable, value.Position{File: read.file, Line: read.line}, certain,
+				"%s is never set: a role sees %s.%[1]s as %[3]s", h.key, h.field, read.seen).mend = spellingMend
 		}
 	}
 }

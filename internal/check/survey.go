@@ -29,8 +29,14 @@ type survey struct {
 	values    map[reading]*guess.Value
 	firstRead map[string]value.Position
 	macros    map[*guess.Value]*macro
-	// written holds the base names of files that tasks write, and rendering the templates under way.
-	written, rendering map[string]bool
+	// written holds the base names of files that tasks write, mentioned the words
+	// of their commands, and rendering the templates under way.
+	written, mentioned, rendering map[string]bool
+	// notified holds the names that tasks notify, and [guess.Wildcard] if one is computed.
+	notified map[string]bool
+	// hidden are the keys that are read as a resource spells them, and keysRead those that are read as a role sees them.
+	hidden   map[keyRead]hiddenKey
+	keysRead map[keyRead]bool
 	// idle is set while the variables that no task reads are evaluated.
 	idle         bool
 	depth, steps int
@@ -71,7 +77,8 @@ func (c *checker) newSurvey(r *resource, target watches.Target) *survey {
 	s := &survey{
 		checker: c, resource: r, given: maps.Clone(r.whole), definitions: map[string][]*definition{},
 		values: map[reading]*guess.Value{}, firstRead: map[string]value.Position{}, macros: map[*guess.Value]*macro{},
-		written: map[string]bool{}, rendering: map[string]bool{},
+		written: map[string]bool{}, mentioned: map[string]bool{}, rendering: map[string]bool{}, notified: map[string]bool{},
+		hidden: map[keyRead]hiddenKey{}, keysRead: map[keyRead]bool{},
 	}
 	for _, vars := range []*value.Dict{r.watch.Vars, target.Vars} {
 		for name, v := range vars.All() {
@@ -99,6 +106,7 @@ func (s *survey) walk(plan *play.Plan, before *survey) {
 		Task: func(v *play.Visit) {
 			s.visits, s.size, s.computes = append(s.visits, v), s.size+1, s.computes || v.Computed
 			s.defineByTask(v, before)
+			s.noteNotified(v.Task)
 		},
 		Vars: s.defineProgram,
 		Fault: func(err error, unsure bool) {
@@ -143,6 +151,7 @@ func (s *survey) examine() {
 			s.global(name, d.role)
 		}
 	}
+	s.hiddenMembers()
 	if s.steps > mostSteps {
 		s.add(computedName, s.resource.watch.Position, certain, "the templates are too large to follow: checking stopped at the limit of %d steps", mostSteps)
 	}

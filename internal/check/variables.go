@@ -3,6 +3,7 @@ package check
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,6 +50,8 @@ func (s *survey) defineProgram(v *play.Visit, name string, program *templar.Prog
 	s.define(v, name, inFile, func() *guess.Value { return s.scopeOf(v).program(program) })
 }
 
+var fileWord = regexp.MustCompile(`[\w.-]+`)
+
 func (s *survey) defineByTask(v *play.Visit, before *survey) {
 	t, unknown := v.Task, func() *guess.Value { return guess.Unknown }
 	if t.Register != "" {
@@ -60,6 +63,14 @@ func (s *survey) defineByTask(v *play.Visit, before *survey) {
 		}
 	}
 	action := actionOf(t)
+	if action == "command" || action == "shell" {
+		// Any file that a command names may be one that it makes.
+		for _, argument := range t.Args.All() {
+			for _, word := range fileWord.FindAllString(value.Str(argument), -1) {
+				s.mentioned[word] = true
+			}
+		}
+	}
 	if t.Action == "" || includeDirs[action] != "" {
 		s.defineForInner(v)
 	}

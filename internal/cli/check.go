@@ -19,6 +19,7 @@ func init() { commands = append(commands, newCheck) }
 func newCheck(App) *cobra.Command {
 	var flags projectFlags
 	var output string
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "check [DIR]",
 		Short: "Say whether an operator will run, without running it",
@@ -29,7 +30,8 @@ program, and where a resource's text reaches a shell or YAML unquoted.
 Errors exit 1. Warnings alone exit 0.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			write, ok := map[string]func(io.Writer, *check.Report) error{"text": writeCheckText, "json": writeCheckJSON}[output]
+			asText := func(w io.Writer, report *check.Report) error { return writeCheckText(w, report, all) }
+			write, ok := map[string]func(io.Writer, *check.Report) error{"text": asText, "json": writeCheckJSON}[output]
 			if !ok {
 				return console.Usagef("--output is %q, and must be text or json", output)
 			}
@@ -50,6 +52,7 @@ Errors exit 1. Warnings alone exit 0.`,
 	}
 	flags.addTo(cmd.Flags())
 	cmd.Flags().StringVarP(&output, "output", "o", "text", "text or json")
+	cmd.Flags().BoolVar(&all, "all", false, "show every warning, and not just the first few of each sort")
 	return cmd
 }
 
@@ -60,13 +63,19 @@ func writeCheckJSON(w io.Writer, report *check.Report) error {
 	return encoder.Encode(report)
 }
 
-func writeCheckText(w io.Writer, report *check.Report) error {
+func writeCheckText(w io.Writer, report *check.Report, all bool) error {
 	style := console.StyleFor(w)
 	paint := map[finding.Severity]func(string) string{finding.Error: style.Red, finding.Warning: style.Yellow, finding.Info: style.Cyan}
 	var text bytes.Buffer
 	counts, mended := map[finding.Severity]int{}, map[string]bool{}
 	for _, f := range report.Findings {
 		counts[f.Severity]++
+	}
+	shown, folded := report.Findings, []check.Fold(nil)
+	if !all {
+		shown, folded = report.Digest()
+	}
+	for _, f := range shown {
 		if mend := f.Mend; mended[mend] {
 			f.Mend = ""
 		} else {
@@ -75,6 +84,9 @@ func writeCheckText(w io.Writer, report *check.Report) error {
 		f.File, f.Message, f.Mend = console.Printable(f.File), console.Printable(f.Message), console.Printable(f.Mend)
 		f.Severity = finding.Severity(paint[f.Severity](string(f.Severity)))
 		fmt.Fprintln(&text, f)
+	}
+	for _, fold := range folded {
+		fmt.Fprintf(&text, "and %d more in %s, which --all shows [%s]\n", fold.Findings, countOf(fold.Files, "file"), fold.Code)
 	}
 	verdict := "needs Python"
 	if report.Native {

@@ -251,7 +251,10 @@ func (f *flattener) write(g *Value) {
 	case !f.seen[g]:
 		f.seen[g] = true
 		for _, part := range g.parts {
-			f.write(part)
+			// One file of several need not end in a line break.
+			if f.write(part); g.form == either && part.lines && !strings.HasSuffix(f.String(), "\n") {
+				f.WriteByte('\n')
+			}
 		}
 	}
 }
