@@ -1,6 +1,7 @@
 package watches
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,9 @@ func Settings(root string) (play.Settings, error) {
 	settings.RolesPath = withImagePaths(settings.Root, settings.RolesPath, "roles")
 	settings.CollectionsPath = withImagePaths(settings.Root, settings.CollectionsPath, ".ansible/collections")
 	settings.PluginPaths["library"] = withImagePaths(settings.Root, settings.PluginPaths["library"], "library")
+	if places := underRoot(settings.Root, settings.Inventory); len(places) > 1 {
+		settings.Inventory = cmp.Or(firstThere(true, places), firstThere(false, places), settings.Inventory)
+	}
 	return settings, nil
 }
 

@@ -40,7 +40,7 @@ func (r *run) checkLocal() error {
 	if err != nil {
 		return err
 	}
-	if value.Truthy(host) && !isLocal(value.Str(host)) && !isControl(t.Module) {
+	if value.Truthy(host) && !r.inventory.isLocal(value.Str(host)) && !isControl(t.Module) {
 		return fmt.Errorf("delegate_to: %s is not supported: tasks run on localhost only", value.Str(host))
 	}
 	if t.async != nil {

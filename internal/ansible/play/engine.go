@@ -57,6 +57,7 @@ type Engine struct {
 	// omit is the value of the variable omit, which no resource can guess.
 	omit         value.Value
 	machineFacts func() *value.Dict
+	inventory    func() (*declared, error)
 
 	project       project
 	dataFiles     parsedFiles[string, string]
@@ -84,6 +85,7 @@ func NewEngine(settings Settings, plugins ...Plugins) *Engine {
 		omit:         omitPrefix + strings.ToLower(rand.Text() + rand.Text())[:omitDigits],
 		machineFacts: sync.OnceValue(machineFacts),
 	}
+	e.inventory = sync.OnceValues(e.loadInventory)
 	e.project.add(settings.Root)
 	var libraries []jinja.Library
 	for _, set := range append([]Plugins{ownPlugins()}, plugins...) {
@@ -184,5 +186,8 @@ func (e *Engine) Role(dir string) *Plan {
 		hosts:    e.templates.Compile(localhost, at),
 		roles:    []*roleEntry{{position: at, name: e.templates.Compile(value.Unsafe(dir), at)}},
 	}}
-	return &Plan{engine: e, plays: func() ([]*play, error) { return plays, nil }}
+	return &Plan{engine: e, plays: sync.OnceValues(func() (_ []*play, err error) {
+		plays[0].hostVars, err = e.localLayers()
+		return plays, err
+	})}
 }

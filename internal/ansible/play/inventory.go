@@ -1,9 +1,11 @@
 package play
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,18 +14,33 @@ import (
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
-// inventory is localhost and what add_host and group_by have added. Other hosts
-// are only data: no task runs on them.
+// inventory is localhost, what was declared, and what add_host and group_by have added.
+// Other hosts are only data: no task runs on them.
 type inventory struct {
-	others []string
-	vars   map[string]*varSet
+	// name is the local host's, if it was declared. If not, implicit says that there is an inventory without it.
+	name     string
+	implicit bool
+	others   []string
+	vars     map[string]*varSet
 	// groups maps a name to the list of its hosts.
 	groups value.Dict
 }
 
 func isLocal(host string) bool { return host == localhost || host == "127.0.0.1" || host == "::1" }
 
-func (i *inventory) hosts() []string { return append([]string{localhost}, i.others...) }
+func (i *inventory) local() string { return cmp.Or(i.name, localhost) }
+
+func (i *inventory) isLocal(host string) bool { return isLocal(host) || host == i.local() }
+
+func (i *inventory) hosts() []string { return append([]string{i.local()}, i.others...) }
+
+func (i *inventory) clone() inventory {
+	copied := inventory{name: i.name, implicit: i.implicit, others: slices.Clone(i.others), vars: maps.Clone(i.vars)}
+	for name, members := range i.groups.All() {
+		copied.groups.Set(name, members)
+	}
+	return copied
+}
 
 // add reports whether it changed anything.
 func (i *inventory) add(host string, groups []value.Value, vars *varSet) (changed bool) {
@@ -65,10 +82,14 @@ func (i *inventory) groupNames(host string) *value.List {
 
 func (i *inventory) groupsValue() value.Value {
 	if len(i.others)+i.groups.Len() == 0 {
-		return value.DictOf("all", value.NewList(localhost), "ungrouped", value.NewList(localhost))
+		return value.DictOf("all", value.NewList(i.local()), "ungrouped", value.NewList(i.local()))
 	}
-	ungrouped := slices.DeleteFunc(i.hosts(), func(host string) bool { return i.groupNames(host).Items[0] != "ungrouped" })
-	return value.MarkUnsafe(overlay(value.DictOf("all", value.Strings(i.hosts()), "ungrouped", value.Strings(ungrouped)), &i.groups))
+	hosts := i.hosts()
+	if i.implicit {
+		hosts = hosts[1:]
+	}
+	ungrouped := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return i.groupNames(host).Items[0] != "ungrouped" })
+	return value.MarkUnsafe(overlay(value.DictOf("all", value.Strings(hosts), "ungrouped", value.Strings(ungrouped)), &i.groups))
 }
 
 // matchesLocalhost evaluates a play's hosts, and refuses a pattern that takes in any other host.
@@ -85,14 +106,14 @@ func (i *inventory) matchesLocalhost(patterns value.Value) (bool, error) {
 			return false, fmt.Errorf("the play is for the host %s, and tasks run on localhost only", host)
 		}
 	}
-	return i.matches(localhost, parts), nil
+	return i.matches(i.local(), parts), nil
 }
 
 func (i *inventory) matches(host string, parts []string) (matched bool) {
 	names := append([]value.Value{host, "all"}, i.groupNames(host).Items...)
 	for _, part := range parts {
 		pattern := strings.TrimLeft(part, "!&")
-		hit := host == localhost && isLocal(pattern) || slices.ContainsFunc(names, func(name value.Value) bool {
+		hit := host == i.local() && isLocal(pattern) || slices.ContainsFunc(names, func(name value.Value) bool {
 			ok, _ := path.Match(pattern, value.Str(name)) // A malformed pattern matches nothing.
 			return ok
 		})
@@ -131,7 +152,8 @@ func addHost(_ context.Context, call *module.Call) (*value.Dict, error) {
 
 func groupBy(_ context.Context, call *module.Call) (*value.Dict, error) {
 	name := strings.ReplaceAll(call.Args.Str("key"), " ", "-")
-	changed := call.Task.(*run).inventory.add(localhost, []value.Value{name}, nil)
+	inventory := &call.Task.(*run).inventory
+	changed := inventory.add(inventory.local(), []value.Value{name}, nil)
 	return value.DictOf("changed", changed, "add_group", name, "parent_groups", call.Args.Value("parents")), nil
 }
 
@@ -146,7 +168,7 @@ func (h hostVars) Item(key value.Value) (value.Value, bool, error) {
 	if slices.Contains(inventory.others, host) {
 		return overlay(value.DictOf("inventory_hostname", key, "group_names", inventory.groupNames(host)), inventory.vars[host].Clone()), true, nil
 	}
-	return localVars(h), isLocal(host), nil
+	return localVars(h), inventory.isLocal(host), nil
 }
 
 func (h hostVars) Dict() (*value.Dict, error) { return dictOfMapping(h, h.r.inventory.hosts()) }

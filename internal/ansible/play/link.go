@@ -34,6 +34,11 @@ type playRun struct {
 }
 
 func (p *Plan) link(r *run) ([]*playRun, error) {
+	declared, err := p.engine.inventory()
+	if err != nil {
+		return nil, err
+	}
+	r.inventory = declared.start.clone()
 	plays, err := p.plays()
 	if err != nil {
 		return nil, err

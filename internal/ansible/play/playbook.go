@@ -25,7 +25,7 @@ type play struct {
 	roles                                   []*roleEntry
 	preTasks, tasks, postTasks, handlers    []*Task
 	foreign                                 []*Task
-	// hostVars are from the group_vars and host_vars beside the playbook, weakest first.
+	// hostVars are from the inventory, and the group_vars and host_vars beside the playbook, weakest first.
 	hostVars []*varSet
 }
 
@@ -45,7 +45,7 @@ func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
 		return nil, faultAt(value.Position{File: path, Line: 1}, "a playbook must be a list of plays, each beginning with \"- hosts:\"")
 	}
 	e.noteShadows(filepath.Dir(path))
-	hostVars, err := e.inventoryVars(filepath.Dir(path))
+	hostVars, err := e.localLayers(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +57,6 @@ func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
 		plays = append(plays, parsed)
 	}
 	return plays, p.err
-}
-
-func (e *Engine) inventoryVars(dir string) ([]*varSet, error) {
-	var files []string
-	for _, name := range []string{"group_vars/all", "group_vars/ungrouped", "host_vars/localhost"} {
-		files = append(files, namedFiles(filepath.Join(dir, name))...)
-	}
-	return e.varsOfFiles(files)
 }
 
 func (p *parser) play(node *pyyaml.Node) *play {

@@ -31,6 +31,8 @@ type Settings struct {
 	Gathering string
 	// Managed is the value of ansible_managed, if not Ansible's default.
 	Managed string
+	// Inventory is the file or directory that ANSIBLE_INVENTORY names, if any.
+	Inventory string
 	// ConfigFile is the ansible.cfg that was read, if any.
 	ConfigFile string
 }
@@ -60,6 +62,9 @@ func LoadSettings(root string) (Settings, error) {
 			"test_plugins":   c.paths("~/.ansible/plugins/test:/usr/share/ansible/plugins/test", "ANSIBLE_TEST_PLUGINS", "test_plugins"),
 			"lookup_plugins": c.paths("~/.ansible/plugins/lookup:/usr/share/ansible/plugins/lookup", "ANSIBLE_LOOKUP_PLUGINS", "lookup_plugins"),
 		},
+	}
+	if inventory, base := c.get("ANSIBLE_INVENTORY"); inventory != "" {
+		s.Inventory = under(base, module.ExpandPath(inventory))
 	}
 	s.Managed, _ = c.get("ansible_managed")
 	extensions, _ := c.get("ANSIBLE_JINJA2_EXTENSIONS", "jinja2_extensions")

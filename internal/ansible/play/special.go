@@ -3,9 +3,11 @@ package play
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/templar"
@@ -54,20 +56,27 @@ func inPlay(r *run) bool { return r.view != viewHost }
 
 func hostSpecials() map[string]special {
 	hasInventory := func(r *run) bool { return r.options.InventoryFile != "" }
+	name := func(r *run) value.Value { return r.inventory.local() }
+	shortName := func(r *run) value.Value {
+		if _, err := netip.ParseAddr(r.inventory.local()); err == nil {
+			return name(r)
+		}
+		return strings.Split(r.inventory.local(), ".")[0]
+	}
 	version := value.DictOf("string", "2.17.6", "full", "2.17.6", "major", int64(2), "minor", int64(17), "revision", int64(6))
 	return map[string]special{
 		"omit":                     {get: func(r *run) value.Value { return r.engine.omit }},
-		"inventory_hostname":       {get: constant(localhost), weak: true},
-		"inventory_hostname_short": {get: constant(localhost), weak: true},
+		"inventory_hostname":       {get: name, weak: true},
+		"inventory_hostname_short": {get: shortName, weak: true},
 		"inventory_file":           {get: func(r *run) value.Value { return r.options.InventoryFile }, defined: hasInventory, weak: true},
 		"inventory_dir":            {get: func(r *run) value.Value { return filepath.Dir(r.options.InventoryFile) }, defined: hasInventory, weak: true},
 		"groups":                   {get: func(r *run) value.Value { return r.inventory.groupsValue() }},
-		"group_names":              {get: func(r *run) value.Value { return r.inventory.groupNames(localhost) }, weak: true},
+		"group_names":              {get: func(r *run) value.Value { return r.inventory.groupNames(r.inventory.local()) }, weak: true},
 		"playbook_dir":             {get: func(r *run) value.Value { return cmp.Or(r.options.PlaybookDir, r.frame.play.dir) }},
 		"ansible_facts":            {get: func(r *run) value.Value { return r.hostFacts.Clone() }, weak: true},
 		"ansible_version":          {get: constant(version)},
 		"ansible_connection":       {get: constant("local"), weak: true},
-		"ansible_host":             {get: constant(localhost), weak: true},
+		"ansible_host":             {get: name, weak: true},
 		"ansible_playbook_python":  {get: constant("/usr/bin/python3")},
 		"ansible_forks":            {get: constant(int64(5))},
 		"ansible_check_mode":       {get: func(r *run) value.Value { return r.options.Check }},
@@ -92,7 +101,7 @@ func orNone(text string) value.Value {
 }
 
 func playSpecials() map[string]special {
-	hosts := special{get: constant(value.NewList(localhost)), defined: inPlay}
+	hosts := special{get: func(r *run) value.Value { return value.NewList(r.inventory.local()) }, defined: inPlay}
 	names := func(pick func(p *playRun) []*roleUse) special {
 		return special{defined: inPlay, get: func(r *run) value.Value { return roleList(pick(r.frame.play), (*Role).fullName) }}
 	}

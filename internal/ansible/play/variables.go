@@ -49,7 +49,7 @@ func (r *run) layers() iter.Seq[*varSet] {
 		}
 		more = more &&
 			(!ofPlay || each(p.playVars...)) &&
-			(!ofHost || each(r.inventory.vars[localhost], r.injected) && each(p.hostVars...)) &&
+			(!ofHost || each(r.inventory.vars[r.inventory.local()], r.injected) && each(p.hostVars...)) &&
 			(!ofPlay || each(role.allDefaults...))
 		for i := len(p.public) - 1; more && ofPlay && i >= 0; i-- {
 			more = each(p.public[i].exportedDefaults...)
