@@ -24,15 +24,18 @@ func Settings(root string) (play.Settings, error) {
 	}
 	settings.RolesPath = withImagePaths(settings.Root, settings.RolesPath, "roles")
 	settings.CollectionsPath = withImagePaths(settings.Root, settings.CollectionsPath, ".ansible/collections")
-	settings.PluginPaths["library"] = withImagePaths(settings.Root, settings.PluginPaths["library"], "library")
+	settings.PluginPaths["library"] = append(settings.PluginPaths["library"], filepath.Join(settings.Root, "library"))
+	for kind, paths := range settings.PluginPaths {
+		settings.PluginPaths[kind] = withImagePaths(settings.Root, paths)
+	}
 	if places := underRoot(settings.Root, settings.Inventory); len(places) > 1 {
 		settings.Inventory = cmp.Or(firstThere(true, places), firstThere(false, places), settings.Inventory)
 	}
 	return settings, nil
 }
 
-func withImagePaths(root string, paths []string, standard string) (all []string) {
-	for _, path := range append(slices.Clone(paths), filepath.Join(root, standard)) {
+func withImagePaths(root string, paths []string, standard ...string) (all []string) {
+	for _, path := range slices.Concat(paths, standard) {
 		for _, candidate := range underRoot(root, path) {
 			if !slices.Contains(all, candidate) {
 				all = append(all, candidate)

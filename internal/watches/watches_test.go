@@ -3,6 +3,7 @@ package watches_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +65,15 @@ func TestRolePaths(t *testing.T) {
 		if err != nil || file.Watches[0].Role != filepath.Join(root, want) {
 			t.Errorf("%s: got %+v, %v; want %s", role, file.Watches, err, want)
 		}
+	}
+}
+
+func TestPluginPathsOfTheImage(t *testing.T) {
+	t.Setenv("ANSIBLE_FILTER_PLUGINS", "/opt/ansible/plugins/filter")
+	root := t.TempDir()
+	settings, err := watches.Settings(root)
+	if got := settings.PluginPaths["filter_plugins"]; err != nil || !slices.Contains(got, filepath.Join(root, "plugins/filter")) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
