@@ -34,6 +34,17 @@ func TestPlaybooks(t *testing.T) {
 	}
 }
 
+func TestTextForANumberIsExplained(t *testing.T) {
+	access := testenv.Cluster(t)
+	ctx := inSession(t.Context(), connect(t, access.Config, kube.Options{}).Session(kube.SessionOptions{}))
+	mustPass(t, role(t, `
+- k8s: {namespace: "{{ ns }}", kind: Service, name: a, definition: {spec: {ports: [{port: "{{ 80 | int }}"}]}}}
+  register: refused
+  ignore_errors: true
+- assert: {that: "refused.status == 400 and 'write the number unquoted' in refused.msg"}
+`).Run(ctx, withVars("ns", access.Namespace(t))))
+}
+
 func connect(t testing.TB, config *rest.Config, options kube.Options) *kube.Cluster {
 	t.Helper()
 	cluster, err := kube.NewCluster(t.Context(), config, options)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -145,7 +146,7 @@ func (t *task) ensure(ctx context.Context, ref kube.Ref, definition *value.Dict)
 	change, err := t.session.Ensure(ctx, write)
 	method, verb := t.method(change)
 	if err != nil {
-		return nil, failf("Failed to %s object: %w", verb, err)
+		return nil, failf("Failed to %s object: %w%s", verb, err, numberHint(err))
 	}
 	result := value.NewDict(5)
 	result.Set("changed", change.Changed)
@@ -215,4 +216,14 @@ func (t *task) write(ctx context.Context, ref kube.Ref, definition *value.Dict) 
 	}
 	w.Body, err = encode(definition)
 	return w, err
+}
+
+var textForNumber = regexp.MustCompile(`cannot unmarshal string into Go struct field \S+ of type int`)
+
+// numberHint explains the commonest refusal. It surprises, since `| int` does not help.
+func numberHint(err error) string {
+	if !textForNumber.MatchString(err.Error()) {
+		return ""
+	}
+	return `; a quoted "{{ … }}" gives text, even with | int: write the number unquoted in a template file, or set jinja2_native`
 }
