@@ -95,6 +95,9 @@ func (c *checker) run() (*Report, error) {
 	c.notes, c.outlines, c.accessed = map[noteKey]*note{}, map[outlined]*jinja.Part{}, map[accessKey]bool{}
 	c.reached, c.roles, c.listings, c.resolved = map[string]bool{}, map[string]bool{}, map[string][]string{}, map[string]string{}
 	c.watchFaults(err)
+	for _, setting := range watches.ImageSettings(p.Root) {
+		c.add(imageSetting, setting.Position, certain, "%s holds unless the environment sets it, and reeve build puts it in the image", setting)
+	}
 	if file != nil {
 		c.watches(file)
 	}

@@ -52,6 +52,7 @@ var (
 	needsPython       = newCode("needs-python", finding.Warning)
 	needsProgram      = newCode("needs-program", finding.Warning)
 	computedName      = newCode("computed-name", finding.Info)
+	imageSetting      = newCode("image-setting", finding.Info)
 )
 
 // reach says how sure it is that a run gets to a place. Short of certain, an error is a warning.

@@ -17,6 +17,7 @@ import (
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/project"
 	"github.com/reeve/reeve/internal/release/image"
+	"github.com/reeve/reeve/internal/watches"
 )
 
 func init() { commands = append(commands, newBuild) }
@@ -113,6 +114,9 @@ func (f *buildFlags) readOperator(args []string, options *image.Options) error {
 			reasons.String(), image.Scratch)
 	}
 	options.Programs = needs.Programs
+	for _, setting := range watches.ImageSettings(operator.Root) {
+		options.Env = append(options.Env, setting.String())
+	}
 	options.Files, err = image.Collect(image.Sources{Settings: program.Engine.Settings(), Watches: program.File, Include: f.include, Collections: needs.Collections})
 	return console.Usage(err)
 }

@@ -16,9 +16,13 @@ import (
 const imageHome = "/opt/ansible/"
 
 // Settings returns Ansible's settings for the operator in root: those of the
-// environment and ansible.cfg, and the search paths that ansible-operator's image adds.
+// environment, [ImageSettings] and ansible.cfg, and the search paths that ansible-operator's image adds.
 func Settings(root string) (play.Settings, error) {
-	settings, err := play.LoadSettings(root)
+	unlessSet := map[string]string{}
+	for _, setting := range ImageSettings(root) {
+		unlessSet[setting.Name] = setting.Value
+	}
+	settings, err := play.LoadSettingsWith(root, unlessSet)
 	if err != nil {
 		return settings, err
 	}

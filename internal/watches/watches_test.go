@@ -1,6 +1,7 @@
 package watches_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,6 +65,22 @@ func TestRolePaths(t *testing.T) {
 		file, root, err := load(t, "- {version: v1, kind: App, role: "+role+"}", dirs...)
 		if err != nil || file.Watches[0].Role != filepath.Join(root, want) {
 			t.Errorf("%s: got %+v, %v; want %s", role, file.Watches, err, want)
+		}
+	}
+}
+
+func TestTheEnvironmentBeatsTheDeploymentWhichBeatsAnsibleCfg(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := errors.Join(os.Mkdir("deploy", 0o750),
+		os.WriteFile("deploy/operator.yaml", []byte("env:\n- name: ANSIBLE_HASH_BEHAVIOUR\n  value: merge\n"), 0o600),
+		os.WriteFile("ansible.cfg", []byte("[defaults]\nhash_behaviour = replace\n"), 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for environment, want := range map[string]bool{"": true, "replace": false} {
+		t.Setenv("ANSIBLE_HASH_BEHAVIOUR", environment)
+		if settings, err := watches.Settings("."); err != nil || settings.HashMerge != want {
+			t.Errorf("with %q: merging is %v, %v", environment, settings.HashMerge, err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,7 +40,10 @@ type Settings struct {
 
 // LoadSettings reads the ANSIBLE_* environment variables and the first
 // ansible.cfg of: $ANSIBLE_CONFIG, root, ~/.ansible.cfg and /etc/ansible.
-func LoadSettings(root string) (Settings, error) {
+func LoadSettings(root string) (Settings, error) { return LoadSettingsWith(root, nil) }
+
+// LoadSettingsWith is [LoadSettings] with values for variables that the environment lacks.
+func LoadSettingsWith(root string, unlessSet map[string]string) (Settings, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return Settings{}, err
@@ -48,6 +52,7 @@ func LoadSettings(root string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
+	c.unlessSet = unlessSet
 	s := Settings{
 		Root:       root,
 		ConfigFile: c.file,
@@ -85,6 +90,8 @@ func LoadSettings(root string) (Settings, error) {
 type config struct {
 	root, file string
 	defaults   map[string]string
+	// unlessSet stands in for the environment.
+	unlessSet map[string]string
 }
 
 func readConfig(root string) (*config, error) {
@@ -140,7 +147,7 @@ func parseDefaults(file, text string) (map[string]string, error) {
 func (c *config) get(names ...string) (text, base string) {
 	for _, name := range names {
 		if strings.HasPrefix(name, "ANSIBLE_") {
-			if text = os.Getenv(name); text != "" {
+			if text = cmp.Or(os.Getenv(name), c.unlessSet[name]); text != "" {
 				return text, c.root
 			}
 		} else if text = c.defaults[name]; text != "" {

@@ -37,6 +37,8 @@ type Options struct {
 	Base string
 	// Programs are those that the operator runs. A base that lacks one gets a warning.
 	Programs []string
+	// Env holds NAME=VALUE for each setting that the operator needs in its environment.
+	Env []string
 	// Log is told of progress and warnings.
 	Log func(message string)
 }
@@ -123,12 +125,12 @@ func assemble(ctx context.Context, options Options, binary Binary, platform v1.P
 			return nil, err
 		}
 	}
-	return configure(image, platform)
+	return configure(image, platform, options.Env)
 }
 
 var epoch = time.Unix(0, 0).UTC()
 
-func configure(image v1.Image, platform v1.Platform) (v1.Image, error) {
+func configure(image v1.Image, platform v1.Platform, env []string) (v1.Image, error) {
 	file, err := image.ConfigFile()
 	if err != nil {
 		return nil, err
@@ -141,7 +143,10 @@ func configure(image v1.Image, platform v1.Platform) (v1.Image, error) {
 	sets := func(name string) func(string) bool {
 		return func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
 	}
-	config.Env = append(slices.DeleteFunc(config.Env, sets("HOME")), "HOME=/"+home)
+	for _, entry := range append([]string{"HOME=/" + home}, env...) {
+		name, _, _ := strings.Cut(entry, "=")
+		config.Env = append(slices.DeleteFunc(config.Env, sets(name)), entry)
+	}
 	if !slices.ContainsFunc(config.Env, sets("PATH")) {
 		config.Env = append(config.Env, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	}

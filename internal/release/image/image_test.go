@@ -178,7 +178,7 @@ func TestPushOfTwoPlatforms(t *testing.T) {
 }
 
 func TestBase(t *testing.T) {
-	w := newWorkspace(t, "-- op/roles/note/tasks/main.yml --\n- command: helm list\n- command: {argv: [jq]}\n")
+	w := newWorkspace(t, "-- op/roles/note/tasks/main.yml --\n- command: helm list\n- command: {argv: [jq]}\n-- op/Dockerfile --\nENV ANSIBLE_JINJA2_NATIVE=true\n")
 	host, login, dockerConfig := serveRegistry(t)
 	w.write("docker/config.json", dockerConfig)
 	base, err := crane.Image(map[string][]byte{"usr/bin/helm": []byte("helm"), "etc/passwd": []byte("its own")})
@@ -200,7 +200,7 @@ func TestBase(t *testing.T) {
 		check(t, err)
 		files := contents(t, image)
 		if files["usr/bin/helm"] != "helm" || files["etc/passwd"] != "its own" || config.Config.Cmd != nil ||
-			!slices.Equal(config.Config.Env, []string{"PATH=/usr/bin", "HOME=/opt/ansible"}) {
+			!slices.Equal(config.Config.Env, []string{"PATH=/usr/bin", "HOME=/opt/ansible", "ANSIBLE_JINJA2_NATIVE=true"}) {
 			t.Errorf("%s: got %+v and %v", source, config.Config, slices.Sorted(maps.Keys(files)))
 		}
 	}
