@@ -149,18 +149,25 @@ func TestIncludedFilesKeepTheirOwnKinds(t *testing.T) {
 -- roles/r/tasks/main.yml --
 - k8s: {template: all.j2}
 -- roles/r/templates/all.j2 --
-{% for name in ['a', 'b'] %}
+{% for name in ['a', 'b', 'c'] %}
 ---
 {% include name ~ '.j2' %}
 {% endfor %}
 -- roles/r/templates/a.j2 --
 apiVersion: apps/v1
 kind: Deployment
+metadata: {name: a}
 -- roles/r/templates/b.j2 --
+apiVersion: v1
+kind: List
+items:
+- apiVersion: v1
+  kind: Secret
+-- roles/r/templates/c.j2 --
 apiVersion: v1
 kind: Service
 `)), strings.TrimSpace)
-	want := []string{"native true", "apps/v1 Deployment: get create patch", "v1 Service: get create patch"}
+	want := []string{"native true", "apps/v1 Deployment: get create patch", "v1 Secret: get create patch", "v1 Service: get create patch"}
 	if diff := cmp.Diff(want, summary(dir, checked(t, dir))); diff != "" {
 		t.Error(diff)
 	}

@@ -250,11 +250,17 @@ func (f *flattener) write(g *Value) {
 		f.WriteString(choiceEdge + strings.Join(f.speller.texts(g), choiceBar) + choiceEdge)
 	case !f.seen[g]:
 		f.seen[g] = true
-		for _, part := range g.parts {
-			// One file of several need not end in a line break.
-			if f.write(part); g.form == either && part.lines && !strings.HasSuffix(f.String(), "\n") {
-				f.WriteByte('\n')
+		for i, part := range g.parts {
+			start := f.Len()
+			if f.write(part); g.form == either && i < len(g.parts)-1 && isWholeObject(f.String()[start:]) {
+				f.WriteString("\n---\n")
 			}
 		}
 	}
+}
+
+// isWholeObject tells an alternative that is a document of its own, such as one of several included files.
+func isWholeObject(text string) bool {
+	has := func(key string) bool { return strings.HasPrefix(text, key) || strings.Contains(text, "\n"+key) }
+	return has("apiVersion:") && has("kind:") && (has("metadata:") || has("items:"))
 }
