@@ -137,14 +137,29 @@ func (o *Owner) Edit(ctx context.Context, subresource string, edit func(*Object,
 		if err != nil {
 			return err
 		}
-		err = o.send(ctx, request{method: http.MethodPatch, ref: o.Ref, subresource: subresource, patchType: types.MergePatchType, body: body})
-		if !apierrors.IsConflict(err) || attempt == editAttempts {
+		if err = o.patch(ctx, subresource, object, body); !apierrors.IsConflict(err) || attempt == editAttempts {
 			return err
 		}
 		if err := o.Refresh(ctx); err != nil {
 			return err
 		}
 	}
+}
+
+// patch falls back on an update, which is all that ansible-operator needs, and so all that RBAC written for it may allow.
+func (o *Owner) patch(ctx context.Context, subresource string, object *Object, patch []byte) error {
+	refusal := o.send(ctx, request{method: http.MethodPatch, ref: o.Ref, subresource: subresource, patchType: types.MergePatchType, body: patch})
+	if !apierrors.IsForbidden(refusal) {
+		return refusal
+	}
+	whole, err := MergeLocally(o.Resource, object.JSON, patch, types.MergePatchType)
+	if err == nil {
+		err = o.send(ctx, request{method: http.MethodPut, ref: o.Ref, subresource: subresource, body: whole})
+	}
+	if apierrors.IsForbidden(err) {
+		return refusal
+	}
+	return err
 }
 
 // Forget drops the resource's copy and all that was remembered for it.

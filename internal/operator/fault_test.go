@@ -258,17 +258,35 @@ func TestTheNamespaceTerminates(t *testing.T) {
 	r.converged(0)
 }
 
+// limitTo makes the operator a user who has only the ClusterRole NS, with these rules.
+func (r *rig) limitTo(rules string) {
+	r.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS}, " + rules + "}")
+	r.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: NS},
+		roleRef: {kind: ClusterRole, name: NS}, subjects: [{kind: User, name: NS}]}`)
+	limited := rest.CopyConfig(r.cluster.Config)
+	limited.Impersonate.UserName = r.ns
+	r.proxy.Point(r, limited)
+}
+
+func TestRBACAllowsUpdatesButNoPatches(t *testing.T) {
+	r := newRig(t, "prune: true, finalizer: {name: GROUP/cleanup, vars: {text: last}}", configMap)
+	r.limitTo(`rules: [{apiGroups: [GROUP], resources: [widgets, widgets/status], verbs: [get, list, watch, update]},
+		{apiGroups: [""], resources: [configmaps], verbs: ["*"]}]`)
+	r.start()
+	r.widget("a", "text: first")
+	r.ready("a")
+	r.await("Widget", "a", "[GROUP/cleanup]", "metadata", "finalizers")
+	r.await("Widget", "a", "1", "metadata", "generation")
+	r.delete("Widget", "a")
+	r.awaitGone("Widget", "a")
+}
+
 func TestRBACIsWithdrawnAndRestored(t *testing.T) {
 	r := newRig(t, "reconcilePeriod: 200ms", configMap)
 	rules := func(verbs string) string {
 		return `rules: [{apiGroups: [GROUP], resources: ["*"], verbs: ["*"]}, {apiGroups: [""], resources: [configmaps], verbs: [` + verbs + `]}]`
 	}
-	r.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS}, " + rules("get, create, patch") + "}")
-	r.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: NS},
-		roleRef: {kind: ClusterRole, name: NS}, subjects: [{kind: User, name: NS}]}`)
-	limited := rest.CopyConfig(r.cluster.Config)
-	limited.Impersonate.UserName = r.ns
-	r.proxy.Point(t, limited)
+	r.limitTo(rules("get, create, patch"))
 	r.start()
 	r.widget("a", "")
 	r.ready("a")
