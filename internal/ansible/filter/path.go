@@ -15,6 +15,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -26,7 +27,7 @@ var pathFilters = []*jinja.Func{
 	{Name: builtin + "realpath", Run: onStr(realPath)},
 	{Name: builtin + "expanduser", Run: onStr(expandUser)},
 	{Name: builtin + "expandvars", Run: onStr(func(p string) string { return module.ExpandPath(" " + p)[1:] })}, // The space shields a ~.
-	{Name: builtin + "fileglob", Run: onStr(func(p string) *value.List { return value.Strings(Glob(p)) })},
+	{Name: builtin + "fileglob", Run: onStr(func(p string) *value.List { return value.Strings(pypath.Files(p)) })},
 	{Name: builtin + "relpath", Params: "start='.'", Run: relativePath},
 	{Name: builtin + "path_join", Aliases: []string{general + "path_join"}, Run: joinPaths},
 	{Name: builtin + "commonpath", Run: commonPath},
@@ -37,11 +38,11 @@ var pathFilters = []*jinja.Func{
 
 var pathTests = []*jinja.Func{
 	{Name: builtin + "abs", Aliases: builtins("is_abs"), Run: onStr(path.IsAbs)},
-	{Name: builtin + "exists", Run: onMode(os.Stat, func(fs.FileMode) bool { return true })},
-	{Name: builtin + "link_exists", Run: onMode(os.Lstat, func(fs.FileMode) bool { return true })},
-	{Name: builtin + "directory", Aliases: builtins("is_dir"), Run: onMode(os.Stat, fs.FileMode.IsDir)},
-	{Name: builtin + "file", Aliases: builtins("is_file"), Run: onMode(os.Stat, fs.FileMode.IsRegular)},
-	{Name: builtin + "link", Aliases: builtins("is_link"), Run: onMode(os.Lstat, func(m fs.FileMode) bool { return m&fs.ModeSymlink != 0 })},
+	{Name: builtin + "exists", Run: onStr(pypath.Exists)},
+	{Name: builtin + "link_exists", Run: onOwnMode(func(fs.FileMode) bool { return true })},
+	{Name: builtin + "directory", Aliases: builtins("is_dir"), Run: onStr(pypath.IsDir)},
+	{Name: builtin + "file", Aliases: builtins("is_file"), Run: onStr(pypath.IsFile)},
+	{Name: builtin + "link", Aliases: builtins("is_link"), Run: onOwnMode(func(m fs.FileMode) bool { return m&fs.ModeSymlink != 0 })},
 	{Name: builtin + "mount", Aliases: builtins("is_mount"), Run: onStr(isMount)},
 	{Name: builtin + "same_file", Aliases: builtins("is_same_file"), Params: "f2", Run: sameFile},
 }
@@ -97,15 +98,6 @@ func expandUser(p string) string {
 		}
 	}
 	return p
-}
-
-// Glob returns the files that a shell pattern matches, sorted. As in Python, a wildcard skips hidden files.
-func Glob(pattern string) []string {
-	found, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^")) // A bad pattern matches nothing.
-	return slices.DeleteFunc(found, func(name string) bool {
-		info, err := os.Stat(name)
-		return err != nil || !info.Mode().IsRegular() || filepath.Base(name)[0] == '.' && filepath.Base(pattern)[0] != '.'
-	})
 }
 
 func relativePath(c *jinja.Call) (value.Value, error) {
@@ -171,9 +163,10 @@ func commonPath(c *jinja.Call) (value.Value, error) {
 	return strings.Join(common, "/"), nil
 }
 
-func onMode(stat func(string) (fs.FileInfo, error), test func(fs.FileMode) bool) run {
+// onOwnMode tests a path without following a link at its end.
+func onOwnMode(test func(fs.FileMode) bool) run {
 	return onStr(func(p string) bool {
-		info, err := stat(p)
+		info, err := os.Lstat(p)
 		return err == nil && test(info.Mode())
 	})
 }

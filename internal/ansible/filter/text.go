@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module/process"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -52,18 +52,13 @@ func splitAtSpaces(text string, limit int) (words []string) {
 	}
 }
 
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // quote is Python's shlex.quote.
 func quote(c *jinja.Call) (value.Value, error) {
 	var text string
 	if c.Input != nil {
 		text = toText(c.Input)
 	}
-	if shellSafe.MatchString(text) {
-		return text, nil
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'", nil
+	return process.Quote(text), nil
 }
 
 var commentStyles = map[string]struct{ beginning, decoration, end string }{

@@ -78,7 +78,7 @@ func (c *Call) indentation(name string) string {
 
 func indent(c *Call) (value.Value, error) {
 	prefix, blank := c.indentation("width"), c.Bool("blank")
-	lines := splitLines(c.onlyText()+"\n", true)
+	lines := value.SplitLines(c.onlyText()+"\n", true)
 	if err := value.CheckText(len(c.Text()) + value.Times(len(lines), len(prefix))); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func indent(c *Call) (value.Value, error) {
 	var out strings.Builder
 	offset := 0
 	for i, line := range lines {
-		content := strings.TrimRightFunc(line, isLineBreak)
+		content := strings.TrimRightFunc(line, value.IsLineBreak)
 		if i == 0 && c.Bool("first") || i > 0 && (blank || content != "") {
 			out.WriteString(prefix)
 		}

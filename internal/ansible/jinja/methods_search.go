@@ -37,7 +37,7 @@ func strSearchMethods() []*Func {
 		define("split", "sep=None, maxsplit=-1", splitter(split)),
 		define("rsplit", "sep=None, maxsplit=-1", splitter(rsplit)),
 		define("splitlines", "keepends=False", func(c *Call) (value.Value, error) {
-			return value.Strings(splitLines(c.Text(), c.Bool("keepends"))), nil
+			return value.Strings(value.SplitLines(c.Text(), c.Bool("keepends"))), nil
 		}),
 		define("partition", "sep", func(c *Call) (value.Value, error) {
 			return partition(c, strings.Index, value.Tuple{c.Text(), "", ""})
@@ -159,28 +159,6 @@ func reversed(text string) string {
 	characters := []rune(text)
 	slices.Reverse(characters)
 	return string(characters)
-}
-
-func isLineBreak(r rune) bool {
-	return r >= '\n' && r <= '\r' || r >= 0x1c && r <= 0x1e || r == 0x85 || r == 0x2028 || r == 0x2029
-}
-
-func splitLines(text string, keepEnds bool) (lines []string) {
-	for text != "" {
-		end := strings.IndexFunc(text, isLineBreak)
-		if end < 0 {
-			return append(lines, text)
-		}
-		_, size := utf8.DecodeRuneInString(text[end:])
-		if strings.HasPrefix(text[end:], "\r\n") {
-			size = 2
-		}
-		if keepEnds {
-			end, size = end+size, 0
-		}
-		lines, text = append(lines, text[:end]), text[end+size:]
-	}
-	return lines
 }
 
 func partition(c *Call, find func(s, sub string) int, absent value.Tuple) (value.Value, error) {

@@ -99,7 +99,7 @@ func (p *pretty) text(text string, column, closers int, outermost bool) {
 		column, closers = column+1, closers+1
 	}
 	var chunks []string
-	lines := splitLines(text, true)
+	lines := value.SplitLines(text, true)
 	for i, line := range lines {
 		for taken := 0; line != ""; {
 			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line[taken:], func(r rune) bool { return !isSpace(r) }), isSpace)

@@ -25,7 +25,7 @@ func wordWrap(c *Call) (value.Value, error) {
 		separator = c.Str("wrapstring")
 	}
 	var lines []value.Value
-	for _, paragraph := range splitLines(c.onlyText(), false) {
+	for _, paragraph := range value.SplitLines(c.onlyText(), false) {
 		wrapped := w.wrap(w.chunks([]rune(paragraph)))
 		if len(wrapped) == 0 {
 			wrapped = []value.Value{""}

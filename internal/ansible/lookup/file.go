@@ -9,6 +9,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/filter"
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -35,7 +36,7 @@ func file(ctx context.Context, call *module.LookupCall, name string) ([]value.Va
 func fileGlob(_ context.Context, call *module.LookupCall, pattern string) ([]value.Value, error) {
 	dirs, err := globDirs(call, pattern)
 	for _, dir := range dirs {
-		if found := filter.Glob(filepath.Join(dir, filepath.Base(pattern))); len(found) > 0 {
+		if found := pypath.Files(filepath.Join(dir, filepath.Base(pattern))); len(found) > 0 {
 			return value.Strings(found).Items, nil
 		}
 	}

@@ -102,16 +102,11 @@ func ExpandPath(path string) string {
 }
 
 func toInt(v value.Value) (int64, bool) {
-	switch v := v.(type) {
-	case int64:
-		return v, true
-	case bool:
-		if v {
-			return 1, true
-		}
-		return 0, true
-	case float64:
-		return int64(v), v == math.Trunc(v) && math.Abs(v) < math.MaxInt64
+	if number, ok := value.AsInt(v); ok {
+		return number, true
+	}
+	if number, ok := v.(float64); ok {
+		return int64(number), number == math.Trunc(number) && math.Abs(number) < math.MaxInt64
 	}
 	text, _ := value.AsString(v)
 	number, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)

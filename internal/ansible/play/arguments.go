@@ -245,3 +245,11 @@ func (r *run) label(e *expr) string {
 	}
 	return value.Str(e.Raw())
 }
+
+// itemsOf returns the items of a list, nothing for None, or else the value itself.
+func itemsOf(v value.Value) []value.Value {
+	if items, ok := value.Items(v); ok || v == nil {
+		return items
+	}
+	return []value.Value{v}
+}

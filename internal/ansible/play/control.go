@@ -239,9 +239,6 @@ func assert(_ context.Context, call *module.Call) (*value.Dict, error) {
 	return value.DictOf("msg", call.Args.Value("success_msg")), nil
 }
 
-// brokenError is a module's way to say that the task itself is at fault.
-type brokenError struct{ error }
-
 func setStats(_ context.Context, call *module.Call) (*value.Dict, error) {
 	r := call.Task.(*run)
 	if r.result.Stats == nil {

@@ -2,9 +2,7 @@ package play
 
 import (
 	"crypto/rand"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,38 +11,6 @@ import (
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
-
-// Plugins are what tasks and templates can call.
-type Plugins struct {
-	Modules   []*module.Module
-	Lookups   []*module.Lookup
-	Libraries []jinja.Library
-	// Fallback, if set, is asked for what no native plugin provides.
-	Fallback Fallback
-}
-
-// Fallback finds plugins that are not native, such as those written in Python.
-// Each method returns nil for a name that it does not know. It is asked at each
-// use, from many runs at once.
-type Fallback interface {
-	Module(name string, where Where) (*module.Module, error)
-	Lookup(name string, where Where) (*module.Lookup, error)
-	// Func finds a filter or a test.
-	Func(kind jinja.Kind, name string, where Where) (*jinja.Func, error)
-	// Own lists the plugins that a role or a playbook has in its directory.
-	Own(dir string) []PluginName
-	// Close is as for an [Engine].
-	Close()
-}
-
-// Where says where a task's plugins may be.
-type Where struct {
-	// Dirs are the directories of the run's roles and of the playbook, nearest
-	// first. Each may hold library, filter_plugins and their kin.
-	Dirs []string
-	// Collections are searched for a short name.
-	Collections []string
-}
 
 // Engine loads and runs the roles and playbooks of one project.
 type Engine struct {
@@ -129,31 +95,6 @@ func (e *Engine) ModuleNames() []string { return e.modules.names() }
 // LookupNames returns every name of a native lookup, short and full, in order.
 func (e *Engine) LookupNames() []string { return e.lookups.names() }
 
-// registry holds plugins under their full names, short names and aliases.
-type registry[T any] map[string]*T
-
-func (r registry[T]) add(plugin *T, name string, aliases []string) {
-	r[name], r[shortName(name)] = plugin, plugin
-	for _, alias := range aliases {
-		r[alias] = plugin
-	}
-}
-
-func (r registry[T]) find(name string) *T {
-	if plugin, ok := r[name]; ok {
-		return plugin
-	}
-	return r[withoutBuiltin(name)]
-}
-
-func (r registry[T]) names() []string { return slices.Sorted(maps.Keys(r)) }
-
-func shortName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
-
-func withoutBuiltin(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
-}
-
 // Plan is a playbook that is parsed when first needed.
 type Plan struct {
 	engine *Engine
@@ -190,4 +131,22 @@ func (e *Engine) Role(dir string) *Plan {
 		plays[0].hostVars, err = e.localLayers()
 		return plays, err
 	})}
+}
+
+// TemplateFile returns the template at a path.
+func (e *Engine) TemplateFile(path string) (*templar.File, error) { return e.templateFile(path, false) }
+
+// TaskFile returns the tasks at a path, for a file that no plan reaches.
+func (e *Engine) TaskFile(path string) ([]*Task, error) {
+	file, err := e.taskFile(path, false)
+	if err != nil {
+		return nil, err
+	}
+	return file.tasks, nil
+}
+
+// VarsFile returns the variables in the file at a path.
+func (e *Engine) VarsFile(path string) (map[string]*templar.Program, error) {
+	vars, err := e.varsFile(path, false)
+	return (&Task{keywords: keywords{vars: vars}}).Vars(), err
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 )
 
 // memo is a cache that stops growing at maxRemembered entries, since a
@@ -104,36 +104,6 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// SourceLine returns the text of the line at a position, or "".
-func SourceLine(at value.Position) string {
-	data, err := readFile(at.File)
-	if err != nil {
-		return ""
-	}
-	number := 0
-	for line := range bytes.Lines(data) {
-		if number++; number == at.Line {
-			return strings.TrimRight(strings.TrimPrefix(string(line), "\ufeff"), "\r\n")
-		}
-	}
-	return ""
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
 // varsExtensions are those of the files that hold tasks or variables.
 var varsExtensions = []string{".yml", ".yaml", ".json", ""}
 
@@ -141,9 +111,9 @@ var varsExtensions = []string{".yml", ".yaml", ".json", ""}
 // extension, or every such file below it if it is a directory.
 func namedFiles(name string) []string {
 	for _, extension := range varsExtensions {
-		if path := name + extension; isDir(path) {
+		if path := name + extension; pypath.IsDir(path) {
 			return filesBelow(path, 0)
-		} else if exists(path) {
+		} else if pypath.Exists(path) {
 			return []string{path}
 		}
 	}
@@ -160,7 +130,7 @@ func filesBelow(dir string, depth int) []string {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
 		case strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~"):
-		case isDir(path):
+		case pypath.IsDir(path):
 			files = append(files, filesBelow(path, depth+1)...)
 		case slices.Contains(varsExtensions, filepath.Ext(name)):
 			files = append(files, path)

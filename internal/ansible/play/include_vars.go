@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -105,7 +106,7 @@ func (c *varsChooser) walk(dir string, depth int64) ([]string, error) {
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
-		case isDir(path):
+		case pypath.IsDir(path):
 			more, err := c.walk(path, depth+1)
 			if err != nil {
 				return nil, err

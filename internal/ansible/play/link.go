@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -308,71 +307,4 @@ func (r *run) checkModules(foreign []*Task, f *frame) error {
 		}
 	}
 	return nil
-}
-
-// module returns the current task's module.
-func (r *run) module() (*module.Module, error) {
-	t := r.task
-	if own, err := r.ownModule(t.Action); own != nil || err != nil {
-		return own, err
-	}
-	if t.Module != nil {
-		return t.Module, nil
-	}
-	rendered, err := r.templar.Template(t.Action)
-	if err != nil {
-		return nil, err
-	}
-	name, trusted := rendered.(string)
-	if !trusted {
-		return nil, fmt.Errorf("the module '%s' is named by data, such as a resource's text, which cannot choose a module", t.Action)
-	}
-	if m := r.engine.modules.find(name); m != nil {
-		if kindOf(m) != kindModule {
-			return nil, fmt.Errorf("%s cannot be named by a template", name)
-		}
-		return m, nil
-	}
-	if r.engine.fallback != nil {
-		if m, err := r.engine.fallback.Module(name, r.where()); m != nil || err != nil {
-			return m, err
-		}
-	}
-	return nil, &UnknownError{Kind: "module", Name: name, known: r.engine.modules.names}
-}
-
-func (r *run) where() Where {
-	f := r.frame
-	where := Where{Collections: extend(r.task.collections, f.collections)}
-	for use := f.role; use != nil; use = use.parent {
-		where.Dirs = append(where.Dirs, use.Dir)
-	}
-	for _, use := range f.play.loaded {
-		if !slices.Contains(where.Dirs, use.Dir) {
-			where.Dirs = append(where.Dirs, use.Dir)
-		}
-	}
-	where.Dirs = append(where.Dirs, f.play.dir)
-	return where
-}
-
-// located gives a position to an error that has none.
-func located(err error, at value.Position) error {
-	if inner, ok := errors.AsType[*value.SourceError](err); err == nil || ok && inner.Position.File != "" {
-		return err
-	}
-	return &value.SourceError{Position: at, Err: err}
-}
-
-func isUndefined(err error) bool {
-	_, ok := errors.AsType[*value.Undefined](err)
-	return ok
-}
-
-// itemsOf returns the items of a list, nothing for None, or else the value itself.
-func itemsOf(v value.Value) []value.Value {
-	if items, ok := value.Items(v); ok || v == nil {
-		return items
-	}
-	return []value.Value{v}
 }

@@ -1,7 +1,6 @@
 package play
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,10 +26,6 @@ func (p *parser) fail(at *pyyaml.Node, format string, args ...any) {
 	if p.err == nil {
 		p.err = faultAt(at.Position, format, args...)
 	}
-}
-
-func faultAt(at value.Position, format string, args ...any) error {
-	return &value.SourceError{Position: at, Err: fmt.Errorf(format, args...)}
 }
 
 // taskFile returns the tasks of a file.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 	"github.com/reeve/reeve/internal/spell"
@@ -82,7 +83,7 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 		}
 		for _, root := range append([]string{filepath.Join(request.playDir, "collections")}, e.settings.CollectionsPath...) {
 			root = strings.TrimSuffix(root, "/ansible_collections")
-			if dir := filepath.Join(root, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)); isDir(dir) {
+			if dir := filepath.Join(root, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)); pypath.IsDir(dir) {
 				return &Role{Name: strings.Join(parts[2:], "."), Dir: dir, Collection: parts[0] + "." + parts[1]}, nil
 			}
 		}
@@ -99,7 +100,7 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 	}
 	// An operator's image has its roles directory on the path.
 	dirs = append(dirs, filepath.Join(e.settings.Root, "roles", name))
-	if i := slices.IndexFunc(dirs, isDir); i >= 0 && name != "" {
+	if i := slices.IndexFunc(dirs, pypath.IsDir); i >= 0 && name != "" {
 		if filepath.IsAbs(name) {
 			name = filepath.Base(name)
 		}
@@ -174,7 +175,7 @@ func (r *Role) lacks(dir, name string) error {
 // file returns the path of a YAML file named with or without its extension, or "".
 func (r *Role) file(dir, name string) string {
 	for _, extension := range varsExtensions {
-		if path := filepath.Join(r.Dir, dir, name+extension); isFile(path) {
+		if path := filepath.Join(r.Dir, dir, name+extension); pypath.IsFile(path) {
 			return path
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 )
 
 // imageHome is where an operator's image has the project. A path below it is also looked for below the root.
@@ -122,7 +123,7 @@ func (e *Engine) find(s search, recheck bool) (string, error) {
 	answer, stable := found{}, true
 	for _, path := range candidates {
 		stable = stable && e.project.holds(path)
-		if s.kind == searchData && exists(path) || s.kind != searchData && isFile(path) {
+		if s.kind == searchData && pypath.Exists(path) || s.kind != searchData && pypath.IsFile(path) {
 			answer = found{path: path}
 			break
 		}

@@ -32,7 +32,7 @@ func (e *Engine) noteShadows(dir string) {
 		return
 	}
 	for _, name := range e.fallback.Own(dir) {
-		if e.Replaceable(name) {
+		if e.replaceable(name) {
 			e.shadows.dirs.put(shadowKey{name, dir}, true)
 			e.shadows.names.put(name, true)
 			e.shadows.some.Store(true)
@@ -40,10 +40,10 @@ func (e *Engine) noteShadows(dir string) {
 	}
 }
 
-// Replaceable reports whether a name is that of a native plugin which gives way
+// replaceable reports whether a name is that of a native plugin which gives way
 // to a project's own. The control modules do not. Nor do those for Kubernetes:
 // old operators carry copies of them, which would bypass ownership and the cache.
-func (e *Engine) Replaceable(name PluginName) bool {
+func (e *Engine) replaceable(name PluginName) bool {
 	var full string
 	switch name.Kind {
 	case "module":

@@ -1,6 +1,8 @@
 package play
 
 import (
+	"slices"
+
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
@@ -99,4 +101,53 @@ type taskFile struct {
 	tasks []*Task
 	// foreign are its tasks, at any depth, whose modules are not native.
 	foreign []*Task
+}
+
+// Arguments returns the task's arguments, and the template that gives further ones. Either may be nil.
+func (t *Task) Arguments() (own, further *templar.Program) { return t.args, t.wholeArgs }
+
+// Loop returns the task's items and the names of its loop's variables. Each may be nil.
+func (t *Task) Loop() (items, itemVar, indexVar *templar.Program) {
+	return t.loop, t.control.loopVar, t.control.indexVar
+}
+
+// Vars returns the variables of the task's vars keyword.
+func (t *Task) Vars() map[string]*templar.Program {
+	vars := map[string]*expr{}
+	for name, v := range t.vars.All() {
+		vars[value.Str(name)] = v.(*expr)
+	}
+	return vars
+}
+
+// Keywords returns the values of the task's other keywords, and its conditions.
+func (t *Task) Keywords() ([]*templar.Program, []*templar.Condition) {
+	c := t.control
+	exprs := slices.Concat(t.tags, t.environment, t.moduleDefaults, []*expr{
+		t.retries, t.delay, t.ignoreErrors, t.noLog, t.checkMode, t.diff, t.timeout,
+		t.notify, t.become, t.delegateTo, c.loopVar, c.indexVar, c.label, c.pause, c.extended,
+	})
+	return slices.DeleteFunc(exprs, func(e *expr) bool { return e == nil }),
+		slices.Concat(t.when, t.until, t.changedWhen, t.failedWhen, t.that, c.breakWhen)
+}
+
+// Templates lists what the task's own arguments and keywords use, and their syntax errors.
+func (t *Task) Templates() (all templar.Listing) {
+	add := func(listing templar.Listing) {
+		all.Uses, all.Faults = append(all.Uses, listing.Uses...), append(all.Faults, listing.Faults...)
+	}
+	exprs, conditions := t.Keywords()
+	exprs = append(exprs, t.args, t.wholeArgs, t.loop)
+	for _, v := range t.vars.All() {
+		exprs = append(exprs, v.(*expr))
+	}
+	for _, e := range exprs {
+		if e != nil {
+			add(e.List())
+		}
+	}
+	for _, condition := range conditions {
+		add(condition.List())
+	}
+	return all
 }

@@ -24,9 +24,9 @@ func (e *UnknownError) Error() string {
 }
 
 // ansibleModules are the modules of ansible.builtin that manage a machine.
-var ansibleModules = strings.Fields(`apt apt_key apt_repository assemble async_status blockinfile cron deb822_repository
-	debconf dnf dnf5 dpkg_selections expect fetch find getent git group hostname iptables known_hosts mount_facts package
-	package_facts pip raw reboot rpm_key service service_facts subversion systemd systemd_service sysvinit unarchive user
+var ansibleModules = strings.Fields(`apt apt_key apt_repository assemble async_status cron deb822_repository
+	debconf dnf dnf5 dpkg_selections expect fetch getent git group hostname iptables known_hosts mount_facts package
+	package_facts pip raw reboot rpm_key service service_facts subversion systemd systemd_service sysvinit user
 	yum yum_repository archive synchronize`)
 
 // movedFamilies begin the names of modules that Ansible still finds in

@@ -239,3 +239,10 @@ func (e *Engine) varsOfFiles(paths []string) ([]*varSet, error) {
 	}
 	return all, nil
 }
+
+// see changes the view until restore is called.
+func (r *run) see(v view) (restore func()) {
+	saved := r.view
+	r.view = v
+	return func() { r.view = saved }
+}

@@ -3,7 +3,6 @@ package play
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/module"
@@ -30,73 +29,6 @@ type Guess struct {
 	Args *value.Dict
 	// Unsure says that they merely fit what is known of the name.
 	Unsure bool
-}
-
-// TemplateFile returns the template at a path.
-func (e *Engine) TemplateFile(path string) (*templar.File, error) { return e.templateFile(path, false) }
-
-// TaskFile returns the tasks at a path, for a file that no plan reaches.
-func (e *Engine) TaskFile(path string) ([]*Task, error) {
-	file, err := e.taskFile(path, false)
-	if err != nil {
-		return nil, err
-	}
-	return file.tasks, nil
-}
-
-// Arguments returns the task's arguments, and the template that gives further ones. Either may be nil.
-func (t *Task) Arguments() (own, further *templar.Program) { return t.args, t.wholeArgs }
-
-// Loop returns the task's items and the names of its loop's variables. Each may be nil.
-func (t *Task) Loop() (items, itemVar, indexVar *templar.Program) {
-	return t.loop, t.control.loopVar, t.control.indexVar
-}
-
-// Vars returns the variables of the task's vars keyword.
-func (t *Task) Vars() map[string]*templar.Program {
-	vars := map[string]*expr{}
-	for name, v := range t.vars.All() {
-		vars[value.Str(name)] = v.(*expr)
-	}
-	return vars
-}
-
-// Keywords returns the values of the task's other keywords, and its conditions.
-func (t *Task) Keywords() ([]*templar.Program, []*templar.Condition) {
-	c := t.control
-	exprs := slices.Concat(t.tags, t.environment, t.moduleDefaults, []*expr{
-		t.retries, t.delay, t.ignoreErrors, t.noLog, t.checkMode, t.diff, t.timeout,
-		t.notify, t.become, t.delegateTo, c.loopVar, c.indexVar, c.label, c.pause, c.extended,
-	})
-	return slices.DeleteFunc(exprs, func(e *expr) bool { return e == nil }),
-		slices.Concat(t.when, t.until, t.changedWhen, t.failedWhen, t.that, c.breakWhen)
-}
-
-// Templates lists what the task's own arguments and keywords use, and their syntax errors.
-func (t *Task) Templates() (all templar.Listing) {
-	add := func(listing templar.Listing) {
-		all.Uses, all.Faults = append(all.Uses, listing.Uses...), append(all.Faults, listing.Faults...)
-	}
-	exprs, conditions := t.Keywords()
-	exprs = append(exprs, t.args, t.wholeArgs, t.loop)
-	for _, v := range t.vars.All() {
-		exprs = append(exprs, v.(*expr))
-	}
-	for _, e := range exprs {
-		if e != nil {
-			add(e.List())
-		}
-	}
-	for _, condition := range conditions {
-		add(condition.List())
-	}
-	return all
-}
-
-// VarsFile returns the variables in the file at a path.
-func (e *Engine) VarsFile(path string) (map[string]*templar.Program, error) {
-	vars, err := e.varsFile(path, false)
-	return (&Task{keywords: keywords{vars: vars}}).Vars(), err
 }
 
 // Faults returns what is wrong with the plan, as far as loading it can tell:
@@ -168,12 +100,6 @@ func (w *walker) fault(err error) {
 	if err != nil && w.Fault != nil && !isComputed(err) {
 		w.Fault(err, w.unsure)
 	}
-}
-
-// IsMissing reports whether an error says that a file or role does not exist.
-func IsMissing(err error) bool {
-	_, lacks := errors.AsType[lackError](err)
-	return lacks || errors.Is(err, fs.ErrNotExist)
 }
 
 func isComputed(err error) bool { return isUndefined(err) || errors.Is(err, errNotKnown) }

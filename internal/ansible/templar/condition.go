@@ -49,7 +49,7 @@ func (c *Condition) List() (listing Listing) {
 func (t *Templar) Test(c *Condition) (bool, error) {
 	switch {
 	case c.script == nil:
-		holds, err := t.TestValue(c.raw)
+		holds, err := t.testValue(c.raw)
 		return holds, locate(err, c)
 	case c.script.condition:
 		return t.test(c.script)
@@ -68,8 +68,8 @@ func (t *Templar) Shown(c *Condition) value.Value {
 	return c.raw
 }
 
-// TestValue is [Templar.Test] for a condition that was not compiled beforehand.
-func (t *Templar) TestValue(v value.Value) (bool, error) {
+// testValue is [Templar.Test] for a condition that was not compiled beforehand.
+func (t *Templar) testValue(v value.Value) (bool, error) {
 	text, isText := value.AsString(v)
 	switch {
 	case v == nil || isText && text == "":

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -174,7 +175,7 @@ func (t *task) describe(result *value.Dict, path string) *value.Dict {
 		return result
 	}
 	node, err := inspect(path, false)
-	if err != nil || !exists(path) {
+	if err != nil || !pypath.Exists(path) {
 		return result
 	}
 	owner, group := node.ownerNames()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -51,7 +52,7 @@ func (t *task) putBlock(content string, result *value.Dict) (edited string, err 
 		if t.Args.Bool("append_newline") && at < len(lines) && lines[at] != "\n" {
 			block += "\n"
 		}
-		if edited, msg = spliced(lines, at, block), "Block inserted"; !exists(t.path("path")) {
+		if edited, msg = spliced(lines, at, block), "Block inserted"; !pypath.Exists(t.path("path")) {
 			msg = "File created"
 		}
 	}

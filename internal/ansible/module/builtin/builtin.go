@@ -102,18 +102,8 @@ func (t *task) shown(path string) string { return strings.TrimPrefix(path, t.bas
 // failf is fmt.Errorf for messages that read as Ansible's do, since roles match on those.
 func failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// realPath follows symbolic links as far as they lead, also to what does not exist yet.
-func realPath(path string) string {
+// followLinks follows symbolic links as far as they lead, also to what does not exist yet.
+func followLinks(path string) string {
 	const mostLinks = 40
 	for range mostLinks {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {

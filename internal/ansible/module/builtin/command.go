@@ -15,6 +15,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/process"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -178,7 +179,7 @@ func (t *task) alreadyDone(dir string) (pattern, state string) {
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(dir, pattern)
 		}
-		paths, _ := filepath.Glob(goGlob(pattern))
+		paths, _ := filepath.Glob(pypath.Pattern(pattern))
 		return len(paths) > 0
 	}
 	if pattern := t.Args.Str("creates"); pattern != "" && found(pattern) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
@@ -43,7 +44,7 @@ func (t *task) copy(ctx context.Context) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isDir(found) {
+	if !pypath.IsDir(found) {
 		return t.installFile(ctx, found, intoDir(dest, found))
 	}
 	if !strings.HasSuffix(source, "/") {
@@ -59,7 +60,7 @@ func (t *task) source(name string) (string, error) {
 	if !t.Args.Bool("remote_src") {
 		return t.Task.FindFile("files", name)
 	}
-	if path := t.resolve(name); exists(path) {
+	if path := t.resolve(name); pypath.Exists(path) {
 		return path, nil
 	}
 	return "", failf("Source %s not found", name)
@@ -67,14 +68,14 @@ func (t *task) source(name string) (string, error) {
 
 // intoDir returns where a source goes when dest is, or is written as, a directory.
 func intoDir(dest, source string) string {
-	if strings.HasSuffix(dest, "/") || isDir(dest) {
+	if strings.HasSuffix(dest, "/") || pypath.IsDir(dest) {
 		return strings.TrimSuffix(dest, "/") + "/" + filepath.Base(source)
 	}
 	return dest
 }
 
 func (t *task) copyContent(ctx context.Context, dest string) (*value.Dict, error) {
-	if strings.HasSuffix(dest, "/") || isDir(dest) {
+	if strings.HasSuffix(dest, "/") || pypath.IsDir(dest) {
 		return nil, errors.New("can not use content with a dir as dest")
 	}
 	var content string
@@ -102,7 +103,7 @@ func (t *task) copyTree(ctx context.Context, source, dest string, depth int, mad
 	if err != nil {
 		return err
 	}
-	if !isDir(dest) {
+	if !pypath.IsDir(dest) {
 		made.note("state", "absent", "directory")
 		if err := t.makeDestDirs(dest); err != nil {
 			return err
@@ -121,7 +122,7 @@ func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, ma
 	if t.Args.Has("local_follow") {
 		follow = t.Args.Bool("local_follow")
 	}
-	if target, err := os.Readlink(source); err == nil && (!follow || !exists(source) || leadsUp(source)) {
+	if target, err := os.Readlink(source); err == nil && (!follow || !pypath.Exists(source) || leadsUp(source)) {
 		if current, _ := os.Readlink(dest); current == target {
 			return nil
 		}
@@ -130,7 +131,7 @@ func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, ma
 		}
 		return swapInLink(dest, target, os.Symlink)
 	}
-	if isDir(source) {
+	if pypath.IsDir(source) {
 		return t.copyTree(ctx, source, dest, depth+1, made)
 	}
 	result, err := t.installFile(ctx, source, dest)
@@ -142,7 +143,7 @@ func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, ma
 
 // leadsUp reports whether a link points at a directory that holds it.
 func leadsUp(link string) bool {
-	return strings.HasPrefix(realPath(filepath.Dir(link))+"/", strings.TrimSuffix(realPath(link), "/")+"/")
+	return strings.HasPrefix(followLinks(filepath.Dir(link))+"/", strings.TrimSuffix(followLinks(link), "/")+"/")
 }
 
 func (t *task) makeDestDirs(dir string) error {
@@ -164,10 +165,10 @@ func (t *task) installFile(ctx context.Context, source, dest string) (*value.Dic
 // install makes dest hold content, with the task's attributes. source is where the content is from, if a file.
 func (t *task) install(ctx context.Context, content io.ReadSeeker, source, dest string) (*value.Dict, error) {
 	if t.Args.Bool("follow") && stateOf(dest) == "link" {
-		dest = realPath(dest)
+		dest = followLinks(dest)
 	}
 	result := value.DictOf("changed", false, "dest", t.shown(dest))
-	if !t.Args.Bool("force") && exists(dest) {
+	if !t.Args.Bool("force") && pypath.Exists(dest) {
 		return extend(result, "src", source), nil
 	}
 	mode, err := t.modeFrom(source)
@@ -209,7 +210,7 @@ func (t *task) overwrite(ctx context.Context, result *value.Dict, content io.Rea
 		if err := t.makeDestDirs(dir); err != nil {
 			return err
 		}
-	} else if !isDir(dir) {
+	} else if !pypath.IsDir(dir) {
 		return failf("Destination directory %s does not exist", t.shown(dir))
 	}
 	sum, err := digest(content, "md5")

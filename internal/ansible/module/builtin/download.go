@@ -15,6 +15,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/web"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -57,7 +58,7 @@ func (t *task) download(ctx context.Context) (*value.Dict, error) {
 	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNotModified {
 		return extend(result, "response", summary(response)), failf("Request failed: %s", summary(response))
 	}
-	if isDir(dest) {
+	if pypath.IsDir(dest) {
 		dest = intoDir(dest, fileName(response))
 	}
 	if extend(result, "dest", t.shown(dest)); response.StatusCode == http.StatusOK {
@@ -104,7 +105,7 @@ func (t *task) accept(ctx context.Context, result *value.Dict, body io.Reader, d
 		result.Set("changed", true)
 		return nil
 	}
-	if dir := filepath.Dir(dest); !isDir(dir) {
+	if dir := filepath.Dir(dest); !pypath.IsDir(dir) {
 		return failf("Destination %s does not exist", t.shown(dir))
 	}
 	download, err := t.spool(body)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -40,10 +41,10 @@ var (
 
 // edit rewrites the file at path if the editor changes it, and sets its attributes.
 func (t *task) edit(ctx context.Context, words dialect, result *value.Dict, change editor) (*value.Dict, error) {
-	path := realPath(t.path("path"))
-	present := exists(path)
+	path := followLinks(t.path("path"))
+	present := pypath.Exists(path)
 	switch {
-	case isDir(path):
+	case pypath.IsDir(path):
 		return value.DictOf("rc", int64(256)), failf("Path %s is a directory !", t.Args.Str("path"))
 	case !present && t.Args.Str("state") == "absent":
 		return value.DictOf("changed", false, "msg", "file not present"), nil
@@ -81,7 +82,7 @@ func (t *task) edit(ctx context.Context, words dialect, result *value.Dict, chan
 
 // editAttributes tells in result of attributes that differ, and sets them unless it only pretends.
 func (t *task) editAttributes(path string, result *value.Dict, pretend bool) error {
-	if !exists(path) {
+	if !pypath.Exists(path) {
 		return nil
 	}
 	var made changes

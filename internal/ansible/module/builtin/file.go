@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pytime"
 )
@@ -46,12 +47,12 @@ func (t *task) file(ctx context.Context) (*value.Dict, error) {
 		return nil, errors.New("recurse option requires state to be 'directory'")
 	case t.Args.Str("src") != "" && !linking:
 		return nil, errors.New("src option requires state to be 'link' or 'hard'")
-	case state == "hard" && isDir(path) && t.Args.Has("src"):
+	case state == "hard" && pypath.IsDir(path) && t.Args.Has("src"):
 		path += "/" + filepath.Base(t.Args.Str("src"))
 	}
 	target := path
 	if t.Args.Bool("follow") && !linking && state != "absent" && stateOf(path) == "link" {
-		target = realPath(path)
+		target = followLinks(path)
 	}
 
 	var made changes
@@ -128,7 +129,7 @@ func (t *task) directory(ctx context.Context, path string, made *changes) error 
 
 // makeDirs creates a directory and its missing parents, and hands each new one to created.
 func makeDirs(path string, created func(dir string) error) error {
-	if path = filepath.Clean(path); isDir(path) {
+	if path = filepath.Clean(path); pypath.IsDir(path) {
 		return nil
 	}
 	if parent := filepath.Dir(path); parent != path {
@@ -137,7 +138,7 @@ func makeDirs(path string, created func(dir string) error) error {
 		}
 	}
 	// Another run may make it at the same time.
-	if err := os.Mkdir(path, fs.ModePerm); err != nil && !isDir(path) {
+	if err := os.Mkdir(path, fs.ModePerm); err != nil && !pypath.IsDir(path) {
 		return failf("There was an issue creating %s as requested: %w", path, errors.Unwrap(err))
 	}
 	return created(path)
@@ -145,7 +146,7 @@ func makeDirs(path string, created func(dir string) error) error {
 
 // settleTree visits each directory once, however links lead to it.
 func (t *task) settleTree(ctx context.Context, root string, seen map[string]bool, made *changes) error {
-	return filepath.WalkDir(realPath(root), func(path string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(followLinks(root), func(path string, entry fs.DirEntry, err error) error {
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
@@ -155,7 +156,7 @@ func (t *task) settleTree(ctx context.Context, root string, seen map[string]bool
 			}
 			seen[path] = true
 		}
-		if entry.Type() == fs.ModeSymlink && t.Args.Bool("follow") && exists(path) {
+		if entry.Type() == fs.ModeSymlink && t.Args.Bool("follow") && pypath.Exists(path) {
 			if err := t.settleTree(ctx, path, seen, made); err != nil {
 				return err
 			}

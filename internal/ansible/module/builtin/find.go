@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -96,7 +97,7 @@ func (s *search) visit(ctx context.Context, dir string, depth int64) error {
 		if err := s.consider(path); err != nil {
 			return err
 		}
-		if entry.IsDir() || s.Args.Bool("follow") && isDir(path) && !leadsUp(path) {
+		if entry.IsDir() || s.Args.Bool("follow") && pypath.IsDir(path) && !leadsUp(path) {
 			below = append(below, path)
 		}
 	}
@@ -172,7 +173,7 @@ func (s *search) matchesAny(name string, patterns []value.Value) (matched bool, 
 		if pattern := value.Str(patterns[i]); s.Args.Bool("use_regex") {
 			matched, err = matches(pattern, name, pyre.AtStart)
 		} else {
-			matched, _ = filepath.Match(goGlob(pattern), name)
+			matched, _ = filepath.Match(pypath.Pattern(pattern), name)
 		}
 	}
 	return matched, err
@@ -204,11 +205,6 @@ func matches(pattern, text string, anchoring pyre.Anchoring) (bool, error) {
 		return false, err
 	}
 	return compiled.Matches(text)
-}
-
-// goGlob respells a shell pattern for package filepath.
-func goGlob(pattern string) string {
-	return strings.NewReplacer("[!", "[^", `\`, `\\`).Replace(pattern)
 }
 
 func secondsSince(start time.Time) int64 { return int64(time.Since(start) / time.Second) }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/reeve/reeve/internal/ansible/pypath"
 )
 
 // link makes path a symbolic link, or for the state "hard" a hard one.
@@ -38,10 +40,10 @@ func (t *task) link(path, state string, made *changes) error {
 		}
 	}
 	if t.Args.Bool("follow") && state == "link" {
-		if !exists(path) {
+		if !pypath.Exists(path) {
 			return nil
 		}
-		path = realPath(path)
+		path = followLinks(path)
 	}
 	return t.settle(path, "preserve", made)
 }
@@ -52,7 +54,7 @@ func (t *task) refuseLink(path, source, state string, linked bool) error {
 		source = besideLink(path, source)
 	}
 	switch found := stateOf(path); {
-	case !exists(source):
+	case !pypath.Exists(source):
 		return fmt.Errorf(`src file does not exist, use "force=yes" if you really want to create the link: %s`, source)
 	case linked || found == "absent" || found == "link" && state == "link":
 		return nil

@@ -40,7 +40,7 @@ func (t *task) stat(context.Context) (*value.Dict, error) {
 		"blocks", node.Blocks, "block_size", wide(node.Blksize), "device_type", wide(node.Rdev),
 		"readable", unix.Access(path, unix.R_OK) == nil, "writeable", unix.Access(path, unix.W_OK) == nil, "executable", unix.Access(path, unix.X_OK) == nil)
 	if target, err := os.Readlink(path); err == nil && node.is(unix.S_IFLNK) {
-		extend(facts, "lnk_source", realPath(path), "lnk_target", target)
+		extend(facts, "lnk_source", followLinks(path), "lnk_target", target)
 	}
 	if t.Args.Bool("get_checksum") && node.is(unix.S_IFREG) {
 		if sum := fileDigest(path, t.Args.Str("checksum_algorithm")); sum != "" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/archive"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -31,11 +32,11 @@ func unarchiveModule() *module.Module {
 // unarchive unpacks to a scratch directory and copies from there, so that a
 // broken archive leaves dest alone and an unchanged file is not rewritten.
 func (t *task) unarchive(ctx context.Context) (*value.Dict, error) {
-	if creates := t.path("creates"); creates != "" && exists(creates) {
+	if creates := t.path("creates"); creates != "" && pypath.Exists(creates) {
 		return value.DictOf("skipped", true, "msg", fmt.Sprintf("skipped, since %s exists", t.shown(creates))), nil
 	}
 	dest := t.path("dest")
-	if !isDir(dest) {
+	if !pypath.IsDir(dest) {
 		return nil, fmt.Errorf("dest '%s' must be an existing dir", t.shown(dest))
 	}
 	scratch, err := os.MkdirTemp("", "ansible-unarchive")
@@ -108,7 +109,7 @@ func (t *task) strippedComponents() (count int, err error) {
 func covered(name string, patterns []value.Value) bool {
 	for name = path.Clean(name); name != "." && name != "/"; name = path.Dir(name) {
 		if slices.ContainsFunc(patterns, func(given value.Value) bool {
-			pattern := goGlob(path.Clean(value.Str(given)))
+			pattern := pypath.Pattern(path.Clean(value.Str(given)))
 			whole, _ := path.Match(pattern, name)
 			last, _ := path.Match(pattern, path.Base(name))
 			return whole || last

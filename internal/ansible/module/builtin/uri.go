@@ -14,6 +14,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/web"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
@@ -38,10 +39,10 @@ func uriModule() *module.Module {
 }
 
 func (t *task) uri(ctx context.Context) (*value.Dict, error) {
-	if path := t.path("creates"); path != "" && exists(path) {
+	if path := t.path("creates"); path != "" && pypath.Exists(path) {
 		return value.DictOf("stdout", fmt.Sprintf("skipped, since '%s' exists", t.shown(path))), nil
 	}
-	if path := t.path("removes"); path != "" && !exists(path) {
+	if path := t.path("removes"); path != "" && !pypath.Exists(path) {
 		return value.DictOf("stdout", fmt.Sprintf("skipped, since '%s' does not exist", t.shown(path))), nil
 	}
 	accepted, err := t.acceptedStatuses()
@@ -149,7 +150,7 @@ func decodeText(data []byte, charset string) string {
 
 func (t *task) save(ctx context.Context, result *value.Dict, response *http.Response, body io.Reader, accepted bool) error {
 	dest := t.path("dest")
-	if isDir(dest) {
+	if pypath.IsDir(dest) {
 		dest = intoDir(dest, fileName(response))
 	}
 	if accepted && response.StatusCode != http.StatusNotModified {

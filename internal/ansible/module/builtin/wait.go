@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -155,7 +156,7 @@ func (p *probe) look(ctx context.Context) (bool, error) {
 	if p.address != "" {
 		return p.connect(ctx)
 	}
-	if there := exists(p.path("path")); !there || p.pattern == nil {
+	if there := pypath.Exists(p.path("path")); !there || p.pattern == nil {
 		return there, nil
 	}
 	content, err := readFile(p.path("path"))

@@ -2,7 +2,6 @@ package process
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -24,21 +23,5 @@ func (r Result) Dict() *value.Dict {
 		"stdout_lines", Lines(r.Stdout), "stderr_lines", Lines(r.Stderr))
 }
 
-// Lines is Python's str.splitlines.
-func Lines(text string) *value.List {
-	lines := &value.List{}
-	start := 0
-	for i, r := range text {
-		if i < start || r >= ' ' && r < 0x85 || !strings.ContainsRune("\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029", r) {
-			continue
-		}
-		lines.Items = append(lines.Items, text[start:i])
-		if start = i + len(string(r)); strings.HasPrefix(text[i:], "\r\n") {
-			start++
-		}
-	}
-	if start < len(text) {
-		lines.Items = append(lines.Items, text[start:])
-	}
-	return lines
-}
+// Lines returns output as the list that stdout_lines holds.
+func Lines(text string) *value.List { return value.Strings(value.SplitLines(text, false)) }

@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -51,7 +52,12 @@ func Cut(line string) (first, rest string, err error) {
 	return word.String(), "", nil
 }
 
-// Quote returns text as one word of a shell line.
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Quote returns text as one word of a shell line, as Python's shlex.quote does.
 func Quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	if shellSafe.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'"
 }

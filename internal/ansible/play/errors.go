@@ -1,0 +1,52 @@
+package play
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/value"
+)
+
+func faultAt(at value.Position, format string, args ...any) error {
+	return &value.SourceError{Position: at, Err: fmt.Errorf(format, args...)}
+}
+
+// located gives a position to an error that has none.
+func located(err error, at value.Position) error {
+	if inner, ok := errors.AsType[*value.SourceError](err); err == nil || ok && inner.Position.File != "" {
+		return err
+	}
+	return &value.SourceError{Position: at, Err: err}
+}
+
+func isUndefined(err error) bool {
+	_, ok := errors.AsType[*value.Undefined](err)
+	return ok
+}
+
+// IsMissing reports whether an error says that a file or role does not exist.
+func IsMissing(err error) bool {
+	_, lacks := errors.AsType[lackError](err)
+	return lacks || errors.Is(err, fs.ErrNotExist)
+}
+
+// brokenError is a module's way to say that the task itself is at fault.
+type brokenError struct{ error }
+
+// SourceLine returns the text of the line at a position, or "".
+func SourceLine(at value.Position) string {
+	data, err := readFile(at.File)
+	if err != nil {
+		return ""
+	}
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; number == at.Line {
+			return strings.TrimRight(strings.TrimPrefix(string(line), "\ufeff"), "\r\n")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,129 @@
+package play
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module"
+)
+
+// Plugins are what tasks and templates can call.
+type Plugins struct {
+	Modules   []*module.Module
+	Lookups   []*module.Lookup
+	Libraries []jinja.Library
+	// Fallback, if set, is asked for what no native plugin provides.
+	Fallback Fallback
+}
+
+// Fallback finds plugins that are not native, such as those written in Python.
+// Each method returns nil for a name that it does not know. It is asked at each
+// use, from many runs at once.
+type Fallback interface {
+	Module(name string, where Where) (*module.Module, error)
+	Lookup(name string, where Where) (*module.Lookup, error)
+	// Func finds a filter or a test.
+	Func(kind jinja.Kind, name string, where Where) (*jinja.Func, error)
+	// Own lists the plugins that a role or a playbook has in its directory.
+	Own(dir string) []PluginName
+	// Close is as for an [Engine].
+	Close()
+}
+
+// Where says where a task's plugins may be.
+type Where struct {
+	// Dirs are the directories of the run's roles and of the playbook, nearest
+	// first. Each may hold library, filter_plugins and their kin.
+	Dirs []string
+	// Collections are searched for a short name.
+	Collections []string
+}
+
+// registry holds plugins under their full names, short names and aliases.
+type registry[T any] map[string]*T
+
+func (r registry[T]) add(plugin *T, name string, aliases []string) {
+	r[name], r[shortName(name)] = plugin, plugin
+	for _, alias := range aliases {
+		r[alias] = plugin
+	}
+}
+
+func (r registry[T]) find(name string) *T {
+	if plugin, ok := r[name]; ok {
+		return plugin
+	}
+	return r[withoutBuiltin(name)]
+}
+
+func (r registry[T]) names() []string { return slices.Sorted(maps.Keys(r)) }
+
+func shortName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+func withoutBuiltin(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+}
+
+// module returns the current task's module.
+func (r *run) module() (*module.Module, error) {
+	t := r.task
+	if own, err := r.ownModule(t.Action); own != nil || err != nil {
+		return own, err
+	}
+	if t.Module != nil {
+		return t.Module, nil
+	}
+	rendered, err := r.templar.Template(t.Action)
+	if err != nil {
+		return nil, err
+	}
+	name, trusted := rendered.(string)
+	if !trusted {
+		return nil, fmt.Errorf("the module '%s' is named by data, such as a resource's text, which cannot choose a module", t.Action)
+	}
+	if m := r.engine.modules.find(name); m != nil {
+		if kindOf(m) != kindModule {
+			return nil, fmt.Errorf("%s cannot be named by a template", name)
+		}
+		return m, nil
+	}
+	if r.engine.fallback != nil {
+		if m, err := r.engine.fallback.Module(name, r.where()); m != nil || err != nil {
+			return m, err
+		}
+	}
+	return nil, &UnknownError{Kind: "module", Name: name, known: r.engine.modules.names}
+}
+
+func (r *run) lookup(name string) (*module.Lookup, error) {
+	if own, err := r.ownLookup(name); own != nil || err != nil {
+		return own, err
+	}
+	if lookup := r.engine.lookups.find(name); lookup != nil {
+		return lookup, nil
+	}
+	if r.engine.fallback != nil {
+		if lookup, err := r.engine.fallback.Lookup(name, r.where()); lookup != nil || err != nil {
+			return lookup, err
+		}
+	}
+	return nil, &UnknownError{Kind: "lookup", Name: name, known: r.engine.lookups.names}
+}
+
+func (r *run) where() Where {
+	f := r.frame
+	where := Where{Collections: extend(r.task.collections, f.collections)}
+	for use := f.role; use != nil; use = use.parent {
+		where.Dirs = append(where.Dirs, use.Dir)
+	}
+	for _, use := range f.play.loaded {
+		if !slices.Contains(where.Dirs, use.Dir) {
+			where.Dirs = append(where.Dirs, use.Dir)
+		}
+	}
+	where.Dirs = append(where.Dirs, f.play.dir)
+	return where
+}
