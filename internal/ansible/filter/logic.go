@@ -80,6 +80,8 @@ func typeDebug(c *jinja.Call) (value.Value, error) {
 		return "Markup", nil
 	case text.Class == value.Unconverted:
 		return "NativeJinjaUnsafeText", nil
+	case text.Class == value.Written:
+		return "AnsibleUnicode", nil
 	case text.Verbatim:
 		return "NativeJinjaText", nil
 	case !text.Safe:

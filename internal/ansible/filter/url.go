@@ -41,6 +41,9 @@ func splitURL(text string) urlParts {
 
 // isURI is as lax as Ansible's test, which takes any text unless schemes are given.
 func isURI(c *jinja.Call) bool {
+	if _, isText := value.AsString(c.Input); !isText && value.Truthy(c.Input) {
+		return false
+	}
 	listed, _ := value.Contains(c.Arg("schemes"), splitURL(c.Text()).scheme) // What is no container lists nothing.
 	return listed || !c.Bool("schemes")
 }

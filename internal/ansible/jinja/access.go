@@ -166,7 +166,7 @@ func substring(text value.Value, start, end, length int) value.Value {
 	if s := value.Str(text); length != len(s) {
 		start, end = byteOffset(s, start), byteOffset(s, end)
 	}
-	if class := value.ClassOf(text); class != 0 {
+	if class := value.ClassOf(text); class.Lasts() {
 		return value.WithClass(cut(text, start, end), class)
 	}
 	return cut(text, start, end)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -228,8 +229,19 @@ func (c *compiler) apply(n *applyNode) eval {
 			// A filter that parses text may remember its result.
 			return value.DeepCopy(result)
 		}
-		return result
+		return unrolled(args.at, result)
 	}
+}
+
+// unrolled returns a range or a dict's view as a list, as Ansible does with whatever a filter returns.
+func unrolled(at site, v value.Value) value.Value {
+	switch v.(type) {
+	case value.Range, *value.View:
+		items, err := value.ToList(v)
+		at.check(err)
+		return value.NewList(slices.Clone(items)...)
+	}
+	return v
 }
 
 // mentionNamed lists the filter or test that map, select and their kin are given by name.

@@ -222,7 +222,7 @@ func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value,
 		result = Verbatim(result)
 	case c.fn.markup:
 		result = value.WithClass(result, value.Markup)
-	case class != 0 && c.fn.keeps(class):
+	case class.Lasts() && c.fn.keeps(class):
 		result = value.WithClass(result, class)
 	}
 	return result, c.run.charge(steps)

@@ -68,6 +68,13 @@ func (e *Environment) compile(source Source, parse func(*lexer, *parser) []node)
 	return t, nil
 }
 
+// Applies reports whether the template mentions a filter by its short or its full name.
+func (t *Template) Applies(filter string) bool {
+	return slices.ContainsFunc(t.uses, func(u use) bool {
+		return u.Kind == KindFilter && u.Name[strings.LastIndexByte(u.Name, '.')+1:] == filter
+	})
+}
+
 // Uses lists the names that the template mentions, in order of position.
 func (t *Template) Uses() []Use {
 	sorted := slices.SortedStableFunc(slices.Values(t.uses), func(a, b use) int { return cmp.Compare(a.offset, b.offset) })

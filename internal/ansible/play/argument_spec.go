@@ -36,10 +36,14 @@ func validateArguments(ctx context.Context, call *module.Call) (*value.Dict, err
 			given.Set(name, v)
 		}
 	}
+	result := value.DictOf("validate_args_context", call.Args.Map("validate_args_context").Clone())
 	if err := checkOptions(ctx, spec, overlay(given, call.Args.Map("provided_arguments"))); err != nil {
-		return value.DictOf("argument_errors", value.NewList(err.Error())), fmt.Errorf("Validation of arguments failed:\n%w", err) //nolint:staticcheck // Ansible's wording.
+		result.Set("argument_errors", value.NewList(err.Error()))
+		result.Set("argument_spec_data", spec)
+		return result, fmt.Errorf("Validation of arguments failed:\n%w", err) //nolint:staticcheck // Ansible's wording.
 	}
-	return value.DictOf("msg", "The arg spec validation passed"), nil
+	result.Set("msg", "The arg spec validation passed")
+	return result, nil
 }
 
 // checkOptions checks values against options, as if those were a module's parameters.

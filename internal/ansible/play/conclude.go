@@ -88,7 +88,7 @@ func (r *run) concludeFailure(done *outcome, ignore bool) flow {
 	}
 	if r.rescuers > 0 {
 		r.facts.Set("ansible_failed_task", r.describeTask())
-		r.facts.Set("ansible_failed_result", done.result)
+		r.facts.Set("ansible_failed_result", overlay(done.result, value.DictOf("_ansible_no_log", r.noLog)))
 	}
 	return failed
 }
@@ -102,7 +102,7 @@ func (o *outcome) parts() []outcome {
 }
 
 func (r *run) register(done *outcome) {
-	if r.task.Register != "" {
+	if r.task.Register != "" && r.task.kind != kindMeta {
 		r.facts.Set(r.task.Register, done.result)
 	}
 }
@@ -144,7 +144,16 @@ func (r *run) describeTask() value.Value {
 	if err != nil {
 		args = t.Args
 	}
-	described := value.DictOf("name", "", "action", t.Action, "args", args, "when", when, "register", nil)
+	tags, _ := r.tags() // A fault in them would have kept the task from starting.
+	vars := value.NewDict(t.vars.Len())
+	for name, v := range t.vars.All() {
+		vars.Set(name, rawOf(v))
+	}
+	described := value.DictOf("name", "", "action", t.Action, "args", args, "when", when, "register", nil,
+		"tags", value.Strings(tags), "vars", vars, "loop", nil)
+	if t.loop != nil {
+		described.Set("loop", t.loop.Raw())
+	}
 	if t.name != nil {
 		described.Set("name", r.taskName())
 	}

@@ -37,7 +37,7 @@ var (
 	}}
 	includeVarsModule = &module.Module{Name: builtin + "include_vars", FreeForm: "file", CheckMode: true, Params: includeVarsParams}
 	validateModule    = &module.Module{Name: builtin + "validate_argument_spec", CheckMode: true, Params: []module.Param{
-		{Name: "argument_spec", Type: module.Dict, Required: true}, {Name: "provided_arguments", Type: module.Dict}, {Name: "validate_args_context"},
+		{Name: "argument_spec", Type: module.Dict, Required: true}, {Name: "provided_arguments", Type: module.Dict}, {Name: "validate_args_context", Type: module.Dict},
 	}}
 
 	// controlModules act on the run, and on nothing outside it.
@@ -188,9 +188,14 @@ func debug(_ context.Context, call *module.Call) (*value.Dict, error) {
 }
 
 func (r *run) debugVariable(expression value.Value) (*value.Dict, error) {
+	const notDefined = "VARIABLE IS NOT DEFINED!"
 	text, ok := value.AsString(expression)
 	if !ok {
-		return value.DictOf("<class '"+value.TypeName(expression)+"'>", expression), nil
+		// Data is no expression, so it names no variable.
+		if kind := value.TypeName(expression); kind == "list" || kind == "dict" {
+			expression = "<class '" + kind + "'>"
+		}
+		return value.DictOf(expression, notDefined), nil
 	}
 	source := "{{" + text + "}}"
 	if _, isData := expression.(*value.Text); isData && checkVariableName(text) != nil {
@@ -200,7 +205,7 @@ func (r *run) debugVariable(expression value.Value) (*value.Dict, error) {
 	}
 	v, err := r.templar.Template(source)
 	if isUndefined(err) {
-		v, err = "VARIABLE IS NOT DEFINED!", nil
+		v, err = notDefined, nil
 	}
 	return value.DictOf(expression, v), err
 }

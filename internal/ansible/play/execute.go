@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -309,6 +310,10 @@ func (r *run) invoke(m *module.Module, call module.Call) outcome {
 	call.Args = args
 	result, err := r.callModule(m, call)
 	r.noteTemporary(m, result)
+	if r.task.async != nil && result != nil && !isControl(m) {
+		// The task has been waited for, so its job is over.
+		result = overlay(result, value.DictOf("started", int64(1), "finished", int64(1), "ansible_job_id", "j"+strconv.Itoa(r.finished)))
+	}
 	return r.interpret(result, err, call.Unread)
 }
 
@@ -331,7 +336,7 @@ func (r *run) callModule(m *module.Module, call module.Call) (*value.Dict, error
 		r.actedOutside()
 	}
 	if err != nil && ctx.Err() != nil && r.ctx.Err() == nil {
-		err = fmt.Errorf("The %s action failed to execute in the expected time frame (%g) and was terminated: %w", r.task.Action, limit, err) //nolint:staticcheck // Ansible's wording.
+		err = fmt.Errorf("The %s action failed to execute in the expected time frame (%g) and was terminated", r.task.Action, limit) //nolint:staticcheck // Ansible's wording.
 	}
 	return result, err
 }

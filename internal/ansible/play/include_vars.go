@@ -30,6 +30,9 @@ var includeVarsParams = []module.Param{
 // includeVars returns the variables as they are written: they are templated when they are read.
 func includeVars(_ context.Context, call *module.Call) (*value.Dict, error) {
 	r, args := call.Task.(*run), call.Args
+	if args.Has("file") == args.Has("dir") {
+		return nil, brokenError{errors.New("include_vars needs exactly one of file and dir")}
+	}
 	paths, err := r.varsFilesOf(args)
 	loaded := &value.Dict{}
 	for i := 0; i < len(paths) && err == nil; i++ {
@@ -59,10 +62,7 @@ func includeVars(_ context.Context, call *module.Call) (*value.Dict, error) {
 }
 
 func (r *run) varsFilesOf(args module.Args) ([]string, error) {
-	switch {
-	case args.Has("file") == args.Has("dir"):
-		return nil, errors.New("include_vars needs exactly one of file and dir")
-	case args.Has("file"):
+	if args.Has("file") {
 		path, err := r.FindFile("vars", strings.TrimRight(args.Str("file"), "\n"))
 		return []string{path}, err
 	}

@@ -274,15 +274,9 @@ func (r *run) selected() (bool, error) {
 	if len(r.task.tags)+len(r.frame.tags)+len(only)+len(skip) == 0 {
 		return true, nil
 	}
-	var tags []string
-	for _, e := range extend(r.frame.tags, r.task.tags) {
-		v, err := r.static(e)
-		if err != nil {
-			return false, err
-		}
-		for _, tag := range itemsOf(v) {
-			tags = append(tags, value.Str(tag))
-		}
+	tags, err := r.tags()
+	if err != nil {
+		return false, err
 	}
 	tagged := len(tags) > 0
 	if !tagged {
@@ -300,4 +294,18 @@ func (r *run) selected() (bool, error) {
 		return wanted && always && !slices.Contains(skip, "always"), nil
 	}
 	return wanted && !names(skip) && !covers(skip), nil
+}
+
+// tags returns those of the current task and of all around it.
+func (r *run) tags() (tags []string, err error) {
+	for _, e := range extend(r.frame.tags, r.task.tags) {
+		v, err := r.static(e)
+		if err != nil {
+			return nil, err
+		}
+		for _, tag := range itemsOf(v) {
+			tags = append(tags, value.Str(tag))
+		}
+	}
+	return tags, nil
 }

@@ -49,6 +49,8 @@ type script struct {
 	newlines int
 	// literal says that the text, past any header, has no markers.
 	literal bool
+	// asksType says that it uses type_debug, which alone can tell [value.Written] text from any other.
+	asksType bool
 }
 
 func (e *Engine) script(source jinja.Source) *script {
@@ -68,7 +70,7 @@ func (s *script) compile() error {
 	s.once.Do(func() {
 		source := s.source
 		if s.condition {
-			s.template, s.err = s.env.CompileCondition(source)
+			s.keep(s.env.CompileCondition(source))
 			return
 		}
 		if match := singleVariable.FindStringSubmatch(source.Text); match != nil && source.Syntax.VariableStart == "" {
@@ -81,9 +83,14 @@ func (s *script) compile() error {
 		}
 		s.literal = !hasMarkers(source.Text, source.Syntax)
 		s.syntax, s.newlines = source.Syntax, trailingNewlines(source.Text)
-		s.template, s.err = s.env.Compile(source)
+		s.keep(s.env.Compile(source))
 	})
 	return s.err
+}
+
+func (s *script) keep(template *jinja.Template, err error) {
+	s.template, s.err = template, err
+	s.asksType = err == nil && template.Applies("type_debug")
 }
 
 func trailingNewlines(text string) int { return len(text) - len(strings.TrimRight(text, "\n")) }

@@ -132,7 +132,12 @@ type rendering struct {
 
 func (r *rendering) Variable(name string) (value.Value, bool, error) {
 	v, holds, found, err := r.templar.variable(name)
-	r.read |= holds
+	if r.read |= holds; r.script.asksType && err == nil {
+		stored, _ := r.templar.stored(name)
+		if program, ok := stored.(*Program); ok {
+			v = markWritten(program.raw, v)
+		}
+	}
 	return v, found, err
 }
 

@@ -152,3 +152,32 @@ func sealDict(dict *value.Dict) (sealed *value.Dict, changed, hasText bool) {
 	}
 	return rekeyed, true, hasText
 }
+
+// markWritten returns v, the value of a variable that a YAML file defines as raw,
+// with the strings that no template made marked as [value.Written].
+func markWritten(raw, v value.Value) value.Value {
+	switch raw := raw.(type) {
+	case string:
+		if !IsTemplate(raw) {
+			return value.WithClass(v, value.Written)
+		}
+	case *value.List:
+		if list, ok := v.(*value.List); ok {
+			marked := make([]value.Value, len(list.Items))
+			for i, item := range list.Items {
+				marked[i] = markWritten(raw.Items[i], item)
+			}
+			return value.NewList(marked...)
+		}
+	case *value.Dict:
+		if dict, ok := v.(*value.Dict); ok {
+			marked := value.NewDict(dict.Len())
+			for key, item := range dict.All() {
+				written, _ := raw.Lookup(key)
+				marked.Set(key, markWritten(written, item))
+			}
+			return marked
+		}
+	}
+	return v
+}

@@ -2,7 +2,7 @@ package value
 
 import "html"
 
-// Class is a subclass of str whose instances stay so through some of their methods.
+// Class is a subclass of str.
 type Class uint8
 
 const (
@@ -10,7 +10,12 @@ const (
 	Markup Class = iota + 1
 	// Unconverted is a lookup's [Text.Verbatim] result.
 	Unconverted
+	// Written is text just as a YAML file has it: Ansible's AnsibleUnicode.
+	Written
 )
+
+// Lasts reports whether instances stay so through slices and some of their methods.
+func (c Class) Lasts() bool { return c == Markup || c == Unconverted }
 
 // ClassOf returns the class of a str, or 0.
 func ClassOf(v Value) Class {

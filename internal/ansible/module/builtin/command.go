@@ -129,8 +129,7 @@ func (t *task) execute(ctx context.Context, cmd value.Value, argv []string) (*va
 	start := time.Now()
 	outcome, err := process.Run(ctx, process.Command{Argv: argv, Dir: dir, Environment: t.Environment, Stdin: t.stdin()})
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		reason := errno.Error()
-		return notRun(cmd, int(errno)), failf("[Errno %d] %s: %q", int(errno), strings.ToUpper(reason[:1])+reason[1:], argv[0])
+		return notRun(commandLine(argv), int(errno)), osError(errno, argv[0])
 	} else if err != nil {
 		return nil, err
 	}
@@ -143,6 +142,24 @@ func (t *task) execute(ctx context.Context, cmd value.Value, argv []string) (*va
 		result.Set("msg", "")
 	}
 	return result, outcome.Err()
+}
+
+func commandLine(argv []string) string {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		words[i] = process.Quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// osError words a system call's failure as Python does.
+func osError(err error, path string) error {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	if !ok {
+		return err
+	}
+	reason := errno.Error()
+	return failf("[Errno %d] %s: %s", int(errno), strings.ToUpper(reason[:1])+reason[1:], value.Repr(value.Bytes(path)))
 }
 
 const pythonTime = "2006-01-02 15:04:05.000000"
@@ -168,7 +185,7 @@ func (t *task) commandDir() (string, error) {
 		return t.workDir(), nil
 	}
 	if _, err := os.Stat(dir + "/."); err != nil {
-		return "", failf("Unable to change directory before execution: %s: %w", t.shown(dir), errors.Unwrap(err))
+		return "", failf("Unable to change directory before execution: %w", osError(err, t.shown(dir)))
 	}
 	return dir, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/module/process"
 	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/ansible/value/pyjson"
@@ -50,9 +51,12 @@ func (t *task) copy(ctx context.Context) (*value.Dict, error) {
 	if !strings.HasSuffix(source, "/") {
 		dest = filepath.Join(dest, filepath.Base(found))
 	}
-	var made changes
-	err = t.copyTree(ctx, found, dest, 0, &made)
-	return value.DictOf("changed", made.any(), "dest", strings.TrimSuffix(t.Args.Str("dest"), "/")+"/", "src", found), err
+	var made copied
+	if err = t.copyTree(ctx, found, dest, 0, &made); err == nil && made.files == 1 && !t.Args.Bool("remote_src") {
+		// A tree with one file answers as that file does.
+		return extend(made.last, "changed", made.changed), nil
+	}
+	return value.DictOf("changed", made.changed, "dest", strings.TrimSuffix(t.Args.Str("dest"), "/")+"/", "src", found), err
 }
 
 // source finds src among the role's files, or with remote_src where it is.
@@ -93,8 +97,16 @@ func (t *task) copyContent(ctx context.Context, dest string) (*value.Dict, error
 	return t.install(ctx, strings.NewReader(content), "", dest)
 }
 
+// copied is what the copy of a tree has done so far.
+type copied struct {
+	changed bool
+	files   int
+	// last is the result of the latest file.
+	last *value.Dict
+}
+
 // copyTree follows links in the source unless the task keeps them, so it bounds its depth.
-func (t *task) copyTree(ctx context.Context, source, dest string, depth int, made *changes) error {
+func (t *task) copyTree(ctx context.Context, source, dest string, depth int, made *copied) error {
 	const deepest = 100
 	if depth > deepest {
 		return fmt.Errorf("%s is more than %d directories deep: is dest inside src?", source, deepest)
@@ -104,7 +116,7 @@ func (t *task) copyTree(ctx context.Context, source, dest string, depth int, mad
 		return err
 	}
 	if !pypath.IsDir(dest) {
-		made.note("state", "absent", "directory")
+		made.changed = true
 		if err := t.makeDestDirs(dest); err != nil {
 			return err
 		}
@@ -117,7 +129,7 @@ func (t *task) copyTree(ctx context.Context, source, dest string, depth int, mad
 	return err
 }
 
-func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, made *changes) error {
+func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, made *copied) error {
 	follow := !t.Args.Bool("remote_src")
 	if t.Args.Has("local_follow") {
 		follow = t.Args.Bool("local_follow")
@@ -126,7 +138,7 @@ func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, ma
 		if current, _ := os.Readlink(dest); current == target {
 			return nil
 		}
-		if made.note("state", stateOf(dest), "link"); t.Check {
+		if made.changed = true; t.Check {
 			return nil
 		}
 		return swapInLink(dest, target, os.Symlink)
@@ -135,9 +147,8 @@ func (t *task) copyEntry(ctx context.Context, source, dest string, depth int, ma
 		return t.copyTree(ctx, source, dest, depth+1, made)
 	}
 	result, err := t.installFile(ctx, source, dest)
-	if result.Dig("changed") == true {
-		made.note("state", "old", "new")
-	}
+	made.changed = made.changed || result.Dig("changed") == true
+	made.files, made.last = made.files+1, result
 	return err
 }
 
@@ -192,10 +203,12 @@ func (t *task) install(ctx context.Context, content io.ReadSeeker, source, dest 
 		before, _ := readFile(dest)
 		after, _ := io.ReadAll(io.LimitReader(content, maxDiff+1))
 		result.Set("diff", value.NewList(contentDiff(t.shown(dest), before, string(after))))
+	} else if !t.Args.Bool("remote_src") {
+		result.Set("diff", value.NewList())
 	}
 	if !t.Check {
 		if err := t.overwrite(ctx, result, content, dest, mode); err != nil {
-			return result, err
+			return notInstalled(result, err)
 		}
 		if !strings.Contains(t.Args.Str("dest"), "/") {
 			result.Set("dest", "./"+t.shown(dest))
@@ -203,6 +216,18 @@ func (t *task) install(ctx context.Context, content io.ReadSeeker, source, dest 
 		t.describe(extend(result, "src", source), dest)
 	}
 	return extend(result, "changed", true), nil
+}
+
+// notInstalled completes the result of a failed write. Unlike the editing modules,
+// these give a validate command's output as fields.
+func notInstalled(result *value.Dict, err error) (*value.Dict, error) {
+	result.Delete("dest")
+	refusal, ok := errors.AsType[invalidError](err)
+	if !ok {
+		return result, err
+	}
+	return extend(result, "exit_status", int64(refusal.Code), "stdout", refusal.Stdout, "stderr", refusal.Stderr,
+		"stdout_lines", process.Lines(refusal.Stdout), "stderr_lines", process.Lines(refusal.Stderr)), errors.New("failed to validate")
 }
 
 func (t *task) overwrite(ctx context.Context, result *value.Dict, content io.ReadSeeker, dest string, mode value.Value) error {

@@ -77,6 +77,10 @@ func (t *task) file(ctx context.Context) (*value.Dict, error) {
 		err = t.link(path, state, &made)
 	}
 	if err != nil {
+		// A failure names the path alike in every state.
+		if dest, ok := result.Delete("dest"); ok {
+			result.Set("path", dest)
+		}
 		return t.describe(result, target), err
 	}
 	if result.Set("changed", made.any()); made.any() || state != "absent" {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -90,6 +91,8 @@ func (t *task) slurp(context.Context) (*value.Dict, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("file not found: %s", t.Args.Str("src"))
+	case err != nil && pypath.IsDir(t.path("src")):
+		return nil, fmt.Errorf("source is a directory and must be a file: %s", t.Args.Str("src"))
 	case err != nil:
 		return nil, err
 	}

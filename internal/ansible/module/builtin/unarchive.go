@@ -51,9 +51,9 @@ func (t *task) unarchive(ctx context.Context) (*value.Dict, error) {
 	copying := *t.Call
 	copying.Args.Dict = extend(t.Args.Clone(), "force", true, "local_follow", false,
 		"mode", cmp.Or(t.Args.Value("mode"), "preserve"), "directory_mode", t.Args.Value("mode"))
-	var made changes
+	var made copied
 	err = (&task{Call: &copying}).copyTree(ctx, scratch, dest, 0, &made)
-	result := value.DictOf("changed", made.any(), "src", t.Args.Value("src"), "dest", t.shown(dest))
+	result := value.DictOf("changed", made.changed, "src", t.Args.Value("src"), "dest", t.shown(dest))
 	if t.Args.Bool("list_files") {
 		result.Set("files", value.Strings(names))
 	}

@@ -103,9 +103,16 @@ func (t *task) validate(ctx context.Context, staged string) error {
 	}
 	outcome, err := process.Run(ctx, process.Command{Argv: argv, Dir: t.workDir(), Environment: t.Environment})
 	if err == nil && outcome.Code != 0 {
-		err = fmt.Errorf("failed to validate: rc:%d error:%s", outcome.Code, outcome.Stderr)
+		err = invalidError(outcome)
 	}
 	return err
+}
+
+// invalidError is what a validate command left when it refused a file.
+type invalidError process.Result
+
+func (e invalidError) Error() string {
+	return fmt.Sprintf("failed to validate: rc:%d error:%s", e.Code, e.Stderr)
 }
 
 func copyContent(from, to string, mode permissions) error {

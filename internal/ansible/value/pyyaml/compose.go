@@ -246,20 +246,6 @@ func (c *composer) pairs(node *Node, raw *yaml.Node) error {
 	return nil
 }
 
-// set reads a !!set as the list of its members.
-func (c *composer) set(node *Node, raw *yaml.Node) error {
-	if err := c.mapping(node, raw); err != nil {
-		return err
-	}
-	members := &value.List{}
-	for _, field := range node.Fields {
-		node.Items = append(node.Items, field.Key)
-		members.Items = append(members.Items, field.Key.Value)
-	}
-	node.Value, node.Fields = members, nil
-	return nil
-}
-
 func (c *composer) mapping(node *Node, raw *yaml.Node) error {
 	var merged []Field
 	own := make([]Field, 0, len(raw.Content)/2)
@@ -291,6 +277,16 @@ func (c *composer) mapping(node *Node, raw *yaml.Node) error {
 	}
 	node.setFields(own)
 	return nil
+}
+
+// set reads a !!set, which is written as a mapping whose values do not count.
+func (c *composer) set(node *Node, raw *yaml.Node) (err error) {
+	if err := c.mapping(node, raw); err != nil {
+		return err
+	}
+	node.Fields = nil
+	node.Value, err = value.NewSet(node.Value.(*value.Dict).Keys())
+	return err
 }
 
 // fieldsToMerge lists what a << key brings in, with those that win last.

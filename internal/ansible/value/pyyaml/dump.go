@@ -61,7 +61,7 @@ type shape struct {
 	written  bool
 
 	text string
-	// style is as in Node. tag is written before a scalar, if set.
+	// style is as in Node. tag is written before the value, if set.
 	style byte
 	tag   string
 	// typed is set for a scalar that is not a str, and so must be plain to keep its type.
@@ -89,7 +89,7 @@ func (r *representer) represent(v value.Value) (*shape, error) {
 		}
 		return r.mapping(dict)
 	case *value.Set:
-		return r.collection('[', v.Elements())
+		return r.set(v)
 	case value.Bytes:
 		var text strings.Builder
 		for line := range slices.Chunk([]byte(v), 57) {
@@ -164,6 +164,18 @@ func (r *representer) mapping(dict *value.Dict) (*shape, error) {
 		parts = append(parts, entry.Key, entry.Value)
 	}
 	return r.collection('{', parts)
+}
+
+func (r *representer) set(set *value.Set) (*shape, error) {
+	members := value.NewDict(set.Len())
+	for _, member := range set.Elements() {
+		members.Set(member, nil)
+	}
+	made, err := r.mapping(members)
+	if err == nil {
+		made.tag = "!!set"
+	}
+	return made, err
 }
 
 func (r *representer) collection(opening byte, parts []value.Value) (*shape, error) {

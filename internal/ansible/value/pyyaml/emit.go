@@ -108,6 +108,9 @@ func (e *emitter) node(s *shape, at place) {
 	if s.written = true; s.anchor != "" {
 		e.token("&" + s.anchor)
 	}
+	if s.tag != "" {
+		e.token(s.tag)
+	}
 	outer := e.indent
 	switch {
 	case s.opening == 0:

@@ -69,9 +69,7 @@ func (e *emitter) scalar(s *shape, isKey bool) {
 	if style == '\'' && !can.single || (style == '|' || style == '>') && (!can.block || e.flowDepth > 0 || isKey) {
 		style = '"'
 	}
-	if s.tag != "" {
-		e.token(s.tag)
-	} else if s.typed && style != 0 {
+	if s.typed && style != 0 {
 		e.token("!")
 	}
 	switch style {
