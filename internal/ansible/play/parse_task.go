@@ -150,11 +150,28 @@ func (p *parser) action(t *Task, field pyyaml.Field) {
 		t.apply = p.apply(fields[i].Value)
 		fields = slices.Delete(fields, i, i+1)
 	}
+	if t.Module == bareIncludeModule {
+		fields = p.takeParams(t, fields)
+	}
 	args := dictNode(field.Value.Position, fields)
 	t.Args, t.args = args.Value.(*value.Dict), p.compile(args)
 	if t.Module == assertModule {
 		t.that = p.conditions(args.Get("that"))
 	}
+}
+
+// takeParams makes variables of the further arguments of the old `include`, and returns its own.
+func (p *parser) takeParams(t *Task, fields []pyyaml.Field) (own []pyyaml.Field) {
+	params := &varSet{}
+	for _, field := range fields {
+		if t.Module.Param(keyOf(field)) != nil {
+			own = append(own, field)
+		} else {
+			params.Set(keyOf(field), p.compile(field.Value))
+		}
+	}
+	t.vars = overlay(t.vars, params)
+	return own
 }
 
 func (p *parser) argsKeyword(t *Task) []pyyaml.Field {

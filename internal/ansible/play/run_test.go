@@ -249,3 +249,9 @@ func TestBareIncludeHandsItsKeywordsDown(t *testing.T) {
 		"tasks/more.yml", "- fail:\n- set_fact: {a: \"{{ n }}\"}\n")
 	wantFact(t, plan.Run(t.Context(), Options{}), "a", "1")
 }
+
+func TestBareIncludeTakesVariablesOnItsLine(t *testing.T) {
+	plan, _ := rolePlan(t, Plugins{}, "tasks/main.yml", "- include: more.yml n={{ item }}\n  loop: [1, 2]\n  vars: {gap: '-'}\n",
+		"tasks/more.yml", "- set_fact: {a: \"{{ a | default('') }}{{ gap }}{{ n }}\"}\n")
+	wantFact(t, plan.Run(t.Context(), Options{}), "a", "-1-2")
+}
