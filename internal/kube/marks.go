@@ -109,19 +109,24 @@ func (s *Session) markNew(ref Ref, body map[string]any) {
 	if o == nil {
 		return
 	}
-	meta := metadataIn(body)
-	switch {
-	case !s.policy.Mark:
-	case o.canOwn(ref):
-		addReference(meta, o.reference())
-	default:
-		annotations := mapIn(meta, "annotations")
-		annotations[PrimaryAnnotation] = o.Namespace + "/" + o.Name
-		annotations[PrimaryTypeAnnotation] = o.GroupKind().String()
+	if s.policy.Mark {
+		o.mark(ref, body)
 	}
 	if s.keepsInventory() {
-		mapIn(meta, "annotations")[o.claimKey()] = o.claimValue()
+		mapIn(metadataIn(body), "annotations")[o.claimKey()] = o.claimValue()
 	}
+}
+
+// mark gives a child's body an owner reference, or ansible-operator's annotations where that cannot be.
+func (o *Owner) mark(child Ref, body map[string]any) {
+	meta := metadataIn(body)
+	if o.canOwn(child) {
+		addReference(meta, o.reference())
+		return
+	}
+	annotations := mapIn(meta, "annotations")
+	annotations[PrimaryAnnotation] = o.Namespace + "/" + o.Name
+	annotations[PrimaryTypeAnnotation] = o.GroupKind().String()
 }
 
 // keepMarks copies live's marks to a body that would otherwise remove them: a replacement or an apply.

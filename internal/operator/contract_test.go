@@ -13,10 +13,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/reeve/reeve/internal/testenv"
@@ -230,10 +233,21 @@ func TestABuiltInKindCanBeWatched(t *testing.T) {
 	r.exactRuns("a", 2)
 }
 
-func TestChildProcessesReachTheCluster(t *testing.T) {
+func TestWhatChildProcessesCreateIsOwned(t *testing.T) {
 	r := newRig(t, "", `
-- command: "{{ lookup('env', 'REEVE') }} kubectl -n NS create configmap by-kubectl"
-- k8s_info: {kind: ConfigMap, namespace: NS, name: by-kubectl}
+- shell: |
+    set -e
+    kubectl() { "$REEVE" kubectl --cache-dir "$TMPDIR" -n NS "$@"; }
+    kubectl create configmap typed
+    echo '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "applied"}}' | kubectl apply --validate=false -f -
+    kubectl create clusterrole NS --verb get --resource pods
+    kubectl auth can-i get pods
+    kubectl run probe --image example.com/probe
+    kubectl wait --for condition=Ready --timeout 2m pod/probe
+    kubectl exec probe -- true 2>&1 | grep 'simulated Pods run nothing'
+    KUBECTL_REMOTE_COMMAND_WEBSOCKETS=false kubectl exec probe -- true 2>&1 | grep 'simulated Pods run nothing'
+    cp "$KUBECONFIG" "{{ role_path }}/kubeconfig"
+- k8s_info: {kind: ConfigMap, namespace: NS, name: typed}
   register: found
 - assert: {that: found.resources | length == 1}
 `)
@@ -241,6 +255,16 @@ func TestChildProcessesReachTheCluster(t *testing.T) {
 	r.start("--kubeconfig", r.cluster.Kubeconfig)
 	r.widget("a", "")
 	r.ready("a")
+	r.await("ClusterRole", "NS", "NS/a", "metadata", "annotations", "operator-sdk/primary-resource")
+
+	stale, err := clientcmd.BuildConfigFromFlags("", r.dir+"/roles/widget/kubeconfig")
+	r.must(err)
+	if _, err := discovery.NewDiscoveryClientForConfigOrDie(stale).ServerVersion(); !apierrors.IsUnauthorized(err) {
+		t.Errorf("the KUBECONFIG of a run that has ended gives %v, want a refusal", err)
+	}
+	r.delete("Widget", "a")
+	r.awaitGone("ConfigMap", "typed")
+	r.awaitGone("ConfigMap", "applied")
 }
 
 func TestHealthAndMetrics(t *testing.T) {

@@ -25,7 +25,7 @@ import (
 type Operator struct {
 	options Options
 	program atomic.Pointer[runner.Program]
-	child   kube.ChildConfig
+	gateway kube.Gateway
 
 	// These are set by Start.
 	cluster *kube.Cluster
@@ -40,7 +40,7 @@ type Operator struct {
 
 // New reads the watches file. It does not reach the cluster, and parses no role.
 func New(options Options) (*Operator, error) {
-	o := &Operator{options: options, child: kube.ChildConfig{Config: options.Config}}
+	o := &Operator{options: options}
 	program, err := o.load()
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (o *Operator) Program() *runner.Program { return o.program.Load() }
 func (o *Operator) Start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer func() { err = errors.Join(err, o.child.Close()) }()
+	defer func() { err = errors.Join(err, o.gateway.Close()) }()
 	defer func() { o.Program().Engine.Close() }()
 
 	o.cluster, err = kube.NewCluster(ctx, o.options.Config, kube.Options{Watch: true, Namespaces: o.options.Namespaces, Log: o.options.Log})

@@ -224,9 +224,11 @@ func (p *pass) runRole(ctx context.Context, finalize bool) error {
 		defer cancel()
 	}
 	p.openSession()
+	environment, shutOut := p.operator.gateway.Admit(p.session)
+	defer shutOut()
 	request := runner.Request{
 		Session: p.session, Object: object, Finalize: finalize, Play: options.Play, Lines: options.Lines,
-		Host:    module.Host{Environment: p.operator.child.Environment, Waiting: p.queue.waiting},
+		Host:    module.Host{Environment: environment, Waiting: p.queue.waiting},
 		Metrics: metrics.Registry,
 	}
 	request.Play.Verbosity = p.verbosity

@@ -7,6 +7,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -65,6 +66,19 @@ func (a *Authority) Issue(name string) (Pair, error) {
 	return Pair{Cert: encode(der), Key: keyPEM}, err
 }
 
+// SelfServed makes a server's certificate, and returns the authority that its clients must trust.
+func SelfServed(name string) (authorityPEM []byte, cert tls.Certificate, err error) {
+	authority, err := NewAuthority(name + "-authority")
+	if err != nil {
+		return nil, cert, err
+	}
+	pair, err := authority.Issue(name)
+	if err == nil {
+		cert, err = tls.X509KeyPair(pair.Cert, pair.Key)
+	}
+	return authority.Cert, cert, err
+}
+
 // Write stores the pair in files that only the user can read.
 func (p Pair) Write(certFile, keyFile string) error {
 	return errors.Join(os.WriteFile(certFile, p.Cert, 0o600), os.WriteFile(keyFile, p.Key, 0o600))
@@ -75,7 +89,7 @@ func newTemplate(name string) *x509.Certificate {
 	return &x509.Certificate{
 		Subject:               pkix.Name{CommonName: name},
 		NotBefore:             now.Add(-time.Hour),
-		NotAfter:              now.AddDate(1, 0, 0),
+		NotAfter:              now.AddDate(100, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true,
 	}

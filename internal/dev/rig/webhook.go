@@ -34,20 +34,12 @@ type webhookServer struct {
 }
 
 func newWebhookServer(cluster kubernetes.Interface, plural func(schema.GroupVersionKind) string) (*webhookServer, error) {
-	authority, err := pki.NewAuthority("reeve-webhook")
-	if err != nil {
-		return nil, err
-	}
-	pair, err := authority.Issue("operator")
-	if err != nil {
-		return nil, err
-	}
-	cert, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	authority, cert, err := pki.SelfServed("reeve-webhook")
 	if err != nil {
 		return nil, err
 	}
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{cert}})
-	return &webhookServer{Server: webhook.NewServer(webhook.Options{}), listener: listener, authority: authority.Cert, cluster: cluster, plural: plural}, err
+	return &webhookServer{Server: webhook.NewServer(webhook.Options{}), listener: listener, authority: authority, cluster: cluster, plural: plural}, err
 }
 
 // Start serves until ctx ends.
