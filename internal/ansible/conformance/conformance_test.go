@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,7 +59,10 @@ func TestCorpus(t *testing.T) {
 }
 
 func TestMain(m *testing.M) {
-	// The setting in which the cases were recorded.
+	// The setting in which the cases were recorded. The modules have read the umask already, so a new one takes a new start.
+	if syscall.Umask(0o022) != 0o022 {
+		panic(syscall.Exec(os.Args[0], os.Args, os.Environ()))
+	}
 	time.Local = time.UTC
 	for name, setting := range map[string]string{"TZ": "UTC", "WATCH_NAMESPACE": "demo", "LC_ALL": "C.UTF-8"} {
 		if err := os.Setenv(name, setting); err != nil {
