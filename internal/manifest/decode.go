@@ -2,11 +2,10 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,10 +20,6 @@ var (
 
 	// ErrNotObject marks a document that is well formed but is no mapping, such as a playbook.
 	ErrNotObject = errors.New("the document is not an object: expected a mapping with apiVersion and kind")
-
-	linePrefix = regexp.MustCompile(`^line (\d+): `)
-	// The library counts lines from 0 in its parser's errors, and from 1 in its scanner's.
-	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-'|',' or|<document start>)|^found undefined tag`)
 )
 
 // Objects decodes the document: one object, or the items of a List. It does
@@ -83,7 +78,7 @@ func (d Document) decode() (any, []Duplicate, error) {
 	if d.err != nil {
 		return nil, nil, d.err
 	}
-	if !bytes.HasPrefix(bytes.TrimSpace(d.Text), []byte("{")) {
+	if text := bytes.TrimSpace(d.Text); !bytes.HasPrefix(text, []byte("{")) && !bytes.HasPrefix(text, []byte("[")) {
 		return d.decodeYAML()
 	}
 	var value any
@@ -92,10 +87,7 @@ func (d Document) decode() (any, []Duplicate, error) {
 	}
 	value, duplicates, err := d.decodeYAML()
 	if err != nil && strings.HasSuffix(d.File, ".json") {
-		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(d.Text, new(json.RawMessage))); ok {
-			line := d.Line + bytes.Count(d.Text[:max(syntax.Offset-1, 0)], []byte("\n"))
-			err = &Error{File: d.File, Line: line, Err: fmt.Errorf("invalid JSON: %w", syntax)}
-		}
+		err = cmp.Or(d.jsonError(), err)
 	}
 	return value, duplicates, err
 }
@@ -111,12 +103,7 @@ func (d Document) decodeYAML() (any, []Duplicate, error) {
 	if err == nil {
 		return value, duplicates, nil
 	}
-	offset, text := cutLine(strings.TrimPrefix(err.Error(), "yaml: "))
-	if offset > 0 && !parserError.MatchString(text) {
-		offset--
-	}
-	offset = min(offset, bytes.Count(bytes.TrimSpace(d.Text), []byte("\n")))
-	return nil, nil, &Error{File: d.File, Line: d.Line + offset, Err: errors.New("invalid YAML: " + text)}
+	return nil, nil, d.yamlError(err)
 }
 
 func parseYAML(text []byte, strict bool) (any, error) {
@@ -133,16 +120,6 @@ func parseYAML(text []byte, strict bool) (any, error) {
 		return value, nil
 	}
 	return nil, err
-}
-
-// cutLine parts a message of the YAML library into its line, or 0, and its text.
-func cutLine(message string) (line int, text string) {
-	parts := linePrefix.FindStringSubmatch(message)
-	if parts == nil {
-		return 0, message
-	}
-	line, _ = strconv.Atoi(parts[1])
-	return line, message[len(parts[0]):]
 }
 
 func (d Document) fault(err error) error {

@@ -57,10 +57,33 @@ func (o Object) LineAt(path ...string) int {
 // LineOf is [Object.LineAt] for a field as the API server writes it, such as
 // spec.ports[0].name, metadata.labels[a.io/b] or spec.limits.a.io/b.
 func (o Object) LineOf(field string) int {
-	if o.place == nil || field == "" {
-		return o.Line
+	line, _ := o.find(field)
+	return line
+}
+
+// LineWithin is [Object.LineOf], but for a mapping or list that has the text as
+// a key or a value, it returns the line of that entry.
+func (o Object) LineWithin(field, text string) int {
+	line, node := o.find(field)
+	if node == nil {
+		return line
 	}
-	line, node := o.Line, o.place.node()
+	// Bounded, so that an error for each entry of a huge mapping takes linear time.
+	const mostSearched = 512
+	for _, entry := range node.Content[:min(len(node.Content), mostSearched)] {
+		if entry.Kind == yaml.ScalarNode && entry.Value == text {
+			return o.place.firstLine + entry.Line - 1
+		}
+	}
+	return line
+}
+
+// find returns a field's line, and its value if the file has one.
+func (o Object) find(field string) (line int, node *yaml.Node) {
+	if o.place == nil || field == "" {
+		return o.Line, nil
+	}
+	line, node = o.Line, o.place.node()
 	for field != "" {
 		var at *yaml.Node
 		if at, node, field = o.place.firstStep(node, field); at == nil {
@@ -68,7 +91,7 @@ func (o Object) LineOf(field string) int {
 		}
 		line = o.place.firstLine + at.Line - 1
 	}
-	return line
+	return line, node
 }
 
 // firstStep follows the first step of a field. A key may hold dots, so it takes

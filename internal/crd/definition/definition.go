@@ -5,10 +5,7 @@ package definition
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
-	"strconv"
 	"strings"
 
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -62,61 +59,15 @@ func decode(content, into any) (unknown []error, err error) {
 	return strictjson.UnmarshalStrict(text, into, strictjson.DisallowUnknownFields)
 }
 
-// misfit places a decoding error, which names no map key or index, by
-// narrowing the object to one child after another while the same error remains.
+// misfit places a decoding error, and words it without Go's types.
 func misfit(object manifest.Object, cause error) error {
-	const deepest = 64
-	var path []string
-	wrap := func(value any) any { return value }
-	for found := true; found && len(path) < deepest; {
-		found = false
-		steps, narrow := children(object.Get(path...))
-		outer := wrap
-		fails := func(value any) bool {
-			_, err := decode(outer(value), &v1.CustomResourceDefinition{})
-			return err != nil && err.Error() == cause.Error()
-		}
-		if len(steps) == 0 || fails(narrow("", nil)) {
-			break
-		}
-		for _, step := range steps {
-			if found = fails(narrow(step, object.Get(append(path, step)...))); found {
-				path = append(path, step)
-				wrap = func(value any) any { return outer(narrow(step, value)) }
-				break
-			}
-		}
-	}
+	path := object.Misfit(reflect.TypeFor[v1.CustomResourceDefinition]())
 	if _, types, ok := strings.Cut(cause.Error(), "cannot unmarshal "); ok && len(path) > 0 {
 		got, _, _ := strings.Cut(types, " into ")
 		_, want, _ := strings.Cut(types, " of type ")
 		cause = fmt.Errorf("%s has the wrong type: got %s, want %s", path[len(path)-1], got, typeInWords(want))
 	}
 	return &manifest.Error{File: object.File, Line: object.LineAt(path...), Err: cause}
-}
-
-// children returns the steps into a map or list, and a function that builds
-// one like it with a single child, or with none for the step "".
-func children(value any) (steps []string, narrow func(step string, child any) any) {
-	switch value := value.(type) {
-	case map[string]any:
-		return slices.Sorted(maps.Keys(value)), func(step string, child any) any {
-			if step == "" {
-				return map[string]any{}
-			}
-			return map[string]any{step: child}
-		}
-	case []any:
-		for i := range value {
-			steps = append(steps, strconv.Itoa(i))
-		}
-	}
-	return steps, func(step string, child any) any {
-		if step == "" {
-			return []any{}
-		}
-		return []any{child}
-	}
 }
 
 func typeInWords(goType string) string {

@@ -15,7 +15,7 @@ import (
 // results in order. A fault does not stop it.
 //
 // Files that the user did not name were found in a folder. There it passes over
-// whatever is no whole CRD: playbooks, templates and kustomize's patches.
+// whatever is no whole CRD: playbooks, other objects and kustomize's patches.
 func Each[T any](documents iter.Seq[manifest.Document], named []string, visit func(manifest.Object) (T, error)) ([]T, error) {
 	type outcome struct {
 		results []T
