@@ -50,7 +50,11 @@ func (w *dryRun) verdict(stored *unstructured.Unstructured, warnings []string, r
 	if refusal != nil {
 		verdict.Causes = append(verdict.Causes, causesOf(refusal)...)
 	}
+	for i, cause := range verdict.Causes {
+		verdict.Causes[i].Message = w.addresses.reveal(cause.Message)
+	}
 	if verdict.Accepted() {
+		replaceClusterIPs(stored, w.addresses.reveal)
 		admission.DropSystemFields(stored.Object)
 		if w.object.GetName() == "" {
 			stored.SetName("")

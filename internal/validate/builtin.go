@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,11 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/embedded"
@@ -84,6 +81,7 @@ func (s *builtinServer) admit(ctx context.Context, kind schema.GroupVersionKind,
 		return admission.Rejection("status", admission.ReasonNotFound, "a write to the status needs an old object"), nil
 	}
 	w := &dryRun{Request: request, object: forSending(request.Object)}
+	w.addresses.disguise(w.object)
 	w.resource = s.client.Resource(mapping.Resource)
 	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
 		w.namespace = cmp.Or(w.object.GetNamespace(), request.Namespace)
@@ -127,8 +125,7 @@ type dryRun struct {
 	object    *unstructured.Unstructured
 	namespace string
 	resource  dynamic.ResourceInterface
-	// rangeAdded says that a range was created for the Service's cluster IP.
-	rangeAdded bool
+	addresses clusterIPs
 }
 
 // forSending copies an object without what ties it to the cluster it was saved from.
@@ -146,7 +143,7 @@ const leniency = metav1.FieldValidationWarn
 
 func (w *dryRun) create(ctx context.Context) (admission.Verdict, error) {
 	listening, warnings := collectWarnings(ctx)
-	stored, err := w.send(listening, w.object, metav1.CreateOptions{DryRun: onlyPretend, FieldValidation: leniency})
+	stored, err := w.resource.Create(listening, w.object, metav1.CreateOptions{DryRun: onlyPretend, FieldValidation: leniency})
 	if apierrors.IsAlreadyExists(err) {
 		// The server looks for the name last, and its own objects are no concern of the user's.
 		err = nil
@@ -155,17 +152,6 @@ func (w *dryRun) create(ctx context.Context) (admission.Verdict, error) {
 		}
 	}
 	return w.verdict(stored, *warnings, err)
-}
-
-// send creates an object. The server learns of a new address range by a watch,
-// and gives no sign when it has, so a Service may have to ask again.
-func (w *dryRun) send(ctx context.Context, object *unstructured.Unstructured, options metav1.CreateOptions) (stored *unstructured.Unstructured, err error) {
-	tooEarly := func(err error) bool { return w.rangeAdded && strings.Contains(err.Error(), "failed to allocate IP") }
-	err = retry.OnError(wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 9}, tooEarly, func() error {
-		stored, err = w.resource.Create(ctx, object, options)
-		return err
-	})
-	return stored, err
 }
 
 func (w *dryRun) update(ctx context.Context) (verdict admission.Verdict, err error) {
@@ -200,7 +186,8 @@ func (w *dryRun) replace(ctx context.Context) (*unstructured.Unstructured, error
 func (w *dryRun) storeOld(ctx context.Context) (created bool, err error) {
 	old := forSending(w.Old)
 	old.SetFinalizers(nil)
-	live, err := w.send(ctx, old, metav1.CreateOptions{})
+	w.addresses.disguise(old)
+	live, err := w.resource.Create(ctx, old, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return false, nil
 	}

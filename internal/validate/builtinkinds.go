@@ -1,12 +1,15 @@
 package validate
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -48,9 +51,17 @@ func builtinHint(kind schema.GroupKind) string {
 	return spell.Hint(kind.Kind, inGroup)
 }
 
+// goTypeOf returns the type that the server decodes a kind into. Of a custom resource that is only the metadata.
+func goTypeOf(kind schema.GroupVersionKind) reflect.Type {
+	if kind.GroupKind() == catalog.Kind {
+		return reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
+	}
+	return cmp.Or(scheme.Scheme.AllKnownTypes()[kind], reflect.TypeFor[metav1.PartialObjectMetadata]())
+}
+
 // nearestBuiltinField returns the name that an unknown field's last step resembles, or "".
 func nearestBuiltinField(kind schema.GroupVersionKind, field string) string {
-	goType := scheme.Scheme.AllKnownTypes()[kind]
+	goType := goTypeOf(kind)
 	steps := strings.Split(field, ".")
 	for _, step := range steps[:len(steps)-1] {
 		name, _, _ := strings.Cut(step, "[")

@@ -78,6 +78,9 @@ func untyped(object manifest.Object) admission.Verdict {
 }
 
 func (r *Run) noSchema(kind schema.GroupVersionKind) admission.Verdict {
+	if kind.Group == "kustomize.config.k8s.io" {
+		return admission.Rejection("kind", reasonNoSchema, "no schema for a kustomization, which no server takes: check what it builds, with `reeve patch DIR | reeve validate -`")
+	}
 	hint := r.catalog.Hint(kind.GroupKind())
 	if hint == "" {
 		hint = builtinHint(kind.GroupKind())

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/manifest"
@@ -128,7 +130,7 @@ func judged(object manifest.Object, update bool, verdict admission.Verdict) Resu
 			Line: lines[cause.Message], text: cause.String() + hints[cause.Message], remark: cause.IsRemark(),
 		}
 		if placed.Line == 0 {
-			placed.Line = object.LineOf(cause.Field)
+			placed.Line = lineOf(object, cause)
 		}
 		if placed.remark {
 			placed.text = cause.Detail
@@ -139,6 +141,20 @@ func judged(object manifest.Object, update bool, verdict admission.Verdict) Resu
 	}
 	slices.SortStableFunc(result.Causes, byLine)
 	return result
+}
+
+// lineOf finds the value that a cause is about, also where the server names only its parent.
+func lineOf(object manifest.Object, cause admission.Cause) int {
+	if cause.Reason == admission.ReasonBadRequest {
+		if path := object.Misfit(goTypeOf(object.GroupVersionKind())); path != nil {
+			return object.LineAt(path...)
+		}
+	}
+	if quoted, err := strconv.QuotedPrefix(strings.TrimPrefix(cause.Message, "Invalid value: ")); err == nil {
+		text, _ := strconv.Unquote(quoted)
+		return object.LineWithin(cause.Field, text)
+	}
+	return object.LineOf(cause.Field)
 }
 
 // byLine orders causes as the file does, with the server's closing remark last.

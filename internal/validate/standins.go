@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"strings"
 	"sync"
 
@@ -23,7 +22,6 @@ var (
 	namespaces      = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 	serviceAccounts = schema.GroupVersionResource{Version: "v1", Resource: "serviceaccounts"}
 	priorityClasses = schema.GroupVersionResource{Group: "scheduling.k8s.io", Version: "v1", Resource: "priorityclasses"}
-	serviceRanges   = schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "servicecidrs"}
 	runtimeClasses  = schema.GroupVersionResource{Group: "node.k8s.io", Version: "v1", Resource: "runtimeclasses"}
 )
 
@@ -46,9 +44,6 @@ func checkNamespace(name string) (verdict admission.Verdict, valid bool) {
 // provide creates what a namespaced object refers to.
 func (s *builtinServer) provide(ctx context.Context, w *dryRun) error {
 	err := s.ensure(ctx, standIn{resource: namespaces, name: w.namespace}, map[string]any{})
-	if err == nil && w.object.GetKind() == "Service" {
-		return s.provideAddress(ctx, w)
-	}
 	if err != nil || w.object.GetKind() != "Pod" {
 		return err
 	}
@@ -59,19 +54,6 @@ func (s *builtinServer) provide(ctx context.Context, w *dryRun) error {
 		s.ensure(ctx, standIn{resource: priorityClasses, name: pod.Text("spec", "priorityClassName")}, map[string]any{"value": pod.Get("spec", "priority")}),
 		s.ensure(ctx, standIn{resource: runtimeClasses, name: pod.Text("spec", "runtimeClassName")}, map[string]any{"handler": "stand-in"}),
 	)
-}
-
-// provideAddress adds a range that holds the cluster IP which a Service asks for.
-func (s *builtinServer) provideAddress(ctx context.Context, w *dryRun) error {
-	service := manifest.Object{Content: w.object.Object}
-	address, err := netip.ParseAddr(cmp.Or(service.Text("spec", "clusterIP"), service.Text("spec", "clusterIPs", "0")))
-	if err != nil || !address.Is4() {
-		return nil // none is asked for, or the server has something to say about it
-	}
-	network := netip.PrefixFrom(address, 16).Masked()
-	w.rangeAdded = true
-	return s.ensure(ctx, standIn{resource: serviceRanges, name: network.Addr().String()},
-		map[string]any{"spec": map[string]any{"cidrs": []any{network.String()}}})
 }
 
 func (s *builtinServer) ensure(ctx context.Context, in standIn, content map[string]any) error {

@@ -177,10 +177,12 @@ func (w *write) dropRepeatedOwners(metadata *metav1.ObjectMeta) {
 // validate takes the steps of rest.BeforeCreate or rest.BeforeUpdate, which
 // themselves return the errors only as text.
 func (w *write) validate(ctx context.Context, strategies *strategies) error {
-	if _, given := w.Object["status"]; given && w.version.hasStatus() && w.Old == nil {
-		w.verdict.Dropped = append(w.verdict.Dropped, "status")
-	}
+	_, given := w.Object["status"]
+	setsStatus := given && w.version.hasStatus()
 	if w.Old == nil {
+		if setsStatus {
+			w.verdict.Dropped = append(w.verdict.Dropped, "status")
+		}
 		strategies.create.PrepareForCreate(ctx, &w.object)
 		w.conclude(rest.ValidateCreate(ctx, &w.object, strategies.create), func() []string {
 			return strategies.create.WarningsOnCreate(ctx, &w.object)
@@ -194,6 +196,9 @@ func (w *write) validate(ctx context.Context, strategies *strategies) error {
 	strategy := strategies.update
 	if w.Status {
 		strategy = strategies.status
+	}
+	if setsStatus && !w.Status && !reflect.DeepEqual(w.object.Object["status"], old.Object["status"]) {
+		w.verdict.Dropped = append(w.verdict.Dropped, "status")
 	}
 	w.object.SetGeneration(old.GetGeneration())
 	w.object.SetResourceVersion(old.GetResourceVersion())
