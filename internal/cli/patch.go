@@ -36,8 +36,9 @@ func newPatch(App) *cobra.Command {
 		Short: "Change manifests that have no chart, and print, compare or install them",
 		Long: `Change manifests that have no chart, and print, compare or install them.
 
-A SOURCE is a file, a folder, a kustomization's folder, a URL or "-". A URL that
-ends in #sha256=HEX is checked and cached, and then works offline.
+A SOURCE is a file, a folder, a kustomization's folder or git URL, a file's URL
+or "-". A URL that ends in #sha256=HEX is checked and cached, and then works
+offline.
 
 A values file maps Kind/name or Kind/namespace/name (globs allowed) to a strategic
 merge, in which a key that ends in + appends and null deletes. A key that matches

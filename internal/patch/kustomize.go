@@ -14,14 +14,19 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/reeve/reeve/internal/fetch"
 	"github.com/reeve/reeve/internal/manifest"
 )
 
 // building admits one build at a time: kustomize keeps its schema in package variables.
 var building = make(chan struct{}, 1)
 
-// Kustomization returns the folder to build, if source is a kustomization file or a folder with one.
+// Kustomization returns what to build, if source is a kustomization file, a
+// folder with one, or a git repository's URL.
 func Kustomization(source string) (dir string, ok bool) {
+	if strings.HasPrefix(source, "git@") || strings.Contains(source, "://") {
+		return source, !fetch.IsURL(source) && !namesFile(source) || isRepository(source)
+	}
 	if isKustomizationFile(source) {
 		_, err := os.Stat(source)
 		return filepath.Dir(source), err == nil
