@@ -4,6 +4,7 @@ package openshift
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -63,12 +64,13 @@ func (l *loader) load(document manifest.Object) (*suite.Suite, error) {
 	family := l.last
 	targets := sync.OnceValues(func() ([]target, error) { return family.choose(s, &l.gates) })
 
+	skip := whyNeverRun(document.File, dir)
 	loaded := &suite.Suite{Name: s.Name, File: document.File}
 	add := func(list string, cases []caseSpec) {
 		for i, c := range cases {
 			c.isUpdate = list == "onUpdate"
 			loaded.Cases = append(loaded.Cases, suite.Case{
-				Name: c.Name, Line: document.LineAt("tests", list, strconv.Itoa(i)),
+				Name: c.Name, Line: document.LineAt("tests", list, strconv.Itoa(i)), Skip: skip,
 				Run: func(ctx context.Context) suite.Outcome { return c.runOnAll(ctx, targets) },
 			})
 		}
@@ -76,6 +78,16 @@ func (l *loader) load(document manifest.Object) (*suite.Suite, error) {
 	add("onCreate", s.Tests.OnCreate)
 	add("onUpdate", s.Tests.OnUpdate)
 	return loaded, nil
+}
+
+// whyNeverRun recognises the suites that upstream has left directly in a tests
+// folder, where it does not look for them and they have no CRD.
+func whyNeverRun(file, crdDir string) string {
+	folder, _ := filepath.Abs(filepath.Dir(file))
+	if _, err := os.Stat(crdDir); err != nil && filepath.Base(folder) == "tests" {
+		return "upstream runs only the suites in tests/CRD/"
+	}
+	return ""
 }
 
 // runOnAll passes when the case passes on every CRD file that its suite selects.
