@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -29,6 +30,9 @@ func NewAPI(apiVersion, kind, plural string) (API, error) {
 	}
 	if !kindSyntax.MatchString(kind) {
 		return API{}, fmt.Errorf("--kind is %q, and must be letters and digits that begin with a capital, such as Memcached", kind)
+	}
+	if kind == "List" {
+		return API{}, errors.New("--kind is List, which kubectl reads as a list of other objects: choose another name")
 	}
 	api := API{Group: group, Version: version, Kind: kind, Singular: strings.ToLower(kind)}
 	api.Plural = cmp.Or(plural, pluralOf(api.Singular))
