@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -124,12 +122,4 @@ func (f *validateFlags) reporter(cmd *cobra.Command, out, log io.Writer) validat
 		return validate.YAML(out, validate.Text(log, console.StyleFor(cmd.ErrOrStderr()), true))
 	}
 	return validate.Text(out, console.StyleFor(cmd.OutOrStdout()), f.quiet)
-}
-
-// collectLessOften trades memory for time, unless the user has set GOGC.
-// Validation makes much garbage and keeps little.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
-	}
 }
