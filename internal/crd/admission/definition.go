@@ -19,7 +19,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubeversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -35,9 +34,11 @@ type Definition struct {
 // version is one version of a CRD. Its functions compute once.
 type version struct {
 	*apiextensionsv1.CustomResourceDefinitionVersion
-	kind       schema.GroupVersionKind
-	shape      func() (*shape, error)
-	strategies func() (*strategies, error)
+	kind schema.GroupVersionKind
+	// decodeSchema sets Schema, where [Load] has put that off.
+	decodeSchema func() error
+	shape        func() (*shape, error)
+	strategies   func() (*strategies, error)
 	// withoutRules leaves out CEL, which tells CEL's errors from the others.
 	withoutRules func() (*strategies, error)
 	check        func() error
@@ -56,22 +57,6 @@ type strategies struct {
 	status rest.RESTUpdateStrategy
 }
 
-// Load is [New] of a decoded apiextensions.k8s.io/v1 object.
-func Load(content map[string]any) (*Definition, error) {
-	if content["apiVersion"] != apiextensionsv1.SchemeGroupVersion.String() {
-		return nil, fmt.Errorf("a CustomResourceDefinition must be %s, not %v", apiextensionsv1.SchemeGroupVersion, content["apiVersion"])
-	}
-	crd := &apiextensionsv1.CustomResourceDefinition{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, crd); err != nil {
-		// Only the JSON decoder's error names the field.
-		if _, named := decodeCRD(content, crd); named != nil {
-			err = named
-		}
-		return nil, fmt.Errorf("not a valid CustomResourceDefinition: %w", err)
-	}
-	return New(crd), nil
-}
-
 // New takes over a CRD. It compiles nothing and checks nothing: see [Definition.Check].
 func New(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
@@ -79,6 +64,7 @@ func New(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	for i := range crd.Spec.Versions {
 		v := &version{CustomResourceDefinitionVersion: &crd.Spec.Versions[i]}
 		v.kind = d.GroupKind().WithVersion(v.Name)
+		v.decodeSchema = func() error { return nil }
 		v.shape = sync.OnceValues(v.buildShape)
 		v.strategies = sync.OnceValues(func() (*strategies, error) { return d.compile(v, true) })
 		v.withoutRules = sync.OnceValues(func() (*strategies, error) { return d.compile(v, false) })
@@ -91,8 +77,14 @@ func New(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	return d
 }
 
-// CRD returns the definition with its defaults. Callers must not change it.
-func (d *Definition) CRD() *apiextensionsv1.CustomResourceDefinition { return d.crd }
+// CRD returns the definition with its defaults, and without any schema that
+// cannot be decoded. Callers must not change it.
+func (d *Definition) CRD() *apiextensionsv1.CustomResourceDefinition {
+	for _, v := range d.versions {
+		_ = v.decodeSchema() // Using the version reports it.
+	}
+	return d.crd
+}
 
 // GroupKind names the resources that the definition judges.
 func (d *Definition) GroupKind() schema.GroupKind {
@@ -105,7 +97,7 @@ func (d *Definition) Namespaced() bool { return d.crd.Spec.Scope != apiextension
 // Served returns the names of the served versions, the most mature first.
 func (d *Definition) Served() []string {
 	var names []string
-	for _, v := range d.crd.Spec.Versions {
+	for _, v := range d.versions {
 		if v.Served {
 			names = append(names, v.Name)
 		}
@@ -115,6 +107,9 @@ func (d *Definition) Served() []string {
 }
 
 func (v *version) buildShape() (*shape, error) {
+	if err := v.decodeSchema(); err != nil {
+		return nil, err
+	}
 	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
 		return nil, fmt.Errorf("version %s has no schema", v.Name)
 	}

@@ -28,6 +28,9 @@ func (d *Definition) Check(versionName string) error {
 }
 
 func (d *Definition) checkVersion(ctx context.Context, v *version) error {
+	if err := v.decodeSchema(); err != nil {
+		return err
+	}
 	var compiling sync.WaitGroup
 	defer compiling.Wait()
 	compiling.Go(func() { _, _ = v.strategies() }) // Admit returns its error
@@ -58,7 +61,7 @@ func (d *Definition) checkVersion(ctx context.Context, v *version) error {
 // Install gives the server's verdict on creating the whole CRD. It leaves out [Verdict.Stored].
 func (d *Definition) Install(ctx context.Context) (Verdict, error) {
 	var verdict Verdict
-	_, err := install(ctx, d.crd, nil, &verdict)
+	_, err := install(ctx, d.CRD(), nil, &verdict)
 	return verdict, err
 }
 
@@ -111,17 +114,22 @@ func AdmitCRD(ctx context.Context, request Request) (Verdict, error) {
 
 // decodeCRD decodes as the server does, and returns the paths of unknown fields.
 func decodeCRD(content map[string]any, crd *apiextensionsv1.CustomResourceDefinition) (unknown []string, err error) {
+	unknown, err = decodeStrictly(content, crd)
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
+	return unknown, err
+}
+
+func decodeStrictly(content map[string]any, into any) (unknown []string, err error) {
 	encoded, err := utiljson.Marshal(content)
 	if err != nil {
 		return nil, err
 	}
-	strict, err := kjson.UnmarshalStrict(encoded, crd, kjson.DisallowUnknownFields)
+	strict, err := kjson.UnmarshalStrict(encoded, into, kjson.DisallowUnknownFields)
 	for _, fault := range strict {
 		if field, ok := errors.AsType[kjson.FieldError](fault); ok {
 			unknown = append(unknown, field.FieldPath())
 		}
 	}
-	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
 	return unknown, err
 }
 
