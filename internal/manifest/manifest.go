@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
+	"strings"
 )
 
 // Limits on input. What exceeds one is refused with an [Error].
@@ -71,6 +73,25 @@ func collect(documents iter.Seq[Document]) ([]Object, error) {
 		faults = append(faults, Faults(err)...)
 	}
 	return all, errors.Join(faults...)
+}
+
+// anchor finds what may define a YAML anchor.
+var anchor = regexp.MustCompile(`(?m)(^|[\s\[{,])&\w`)
+
+// CheckAliases refuses only an alias bomb, for text that goes to a parser with no guard against one.
+func CheckAliases(name string, data []byte) error {
+	if !bytes.Contains(data, []byte("&")) {
+		return nil
+	}
+	for document := range Split(name, bytes.NewReader(data)) {
+		if !bytes.Contains(document.Text, []byte("&")) || !anchor.Match(document.Text) {
+			continue
+		}
+		if _, _, err := document.decode(); err != nil && strings.Contains(err.Error(), "excessive aliasing") {
+			return err
+		}
+	}
+	return nil
 }
 
 // Faults splits an error from this package into its single faults, each an [*Error].

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -25,7 +26,7 @@ type buildFiles struct {
 
 	// downloads holds the stand-in files, by their base names.
 	downloads map[string]download
-	// fault is why a kustomization could not be read; kustomize would call it missing.
+	// fault is why a file could not be read; kustomize would call it missing.
 	fault error
 
 	kustomizations []manifest.Tree
@@ -54,6 +55,10 @@ func (f *buildFiles) ReadFile(path string) ([]byte, error) {
 		return download.content, nil
 	}
 	content, err := f.FileSystem.ReadFile(path)
+	if bomb := manifest.CheckAliases(path, content); bomb != nil {
+		f.fault = bomb
+		return nil, bomb
+	}
 	if err != nil || !isKustomizationFile(path) {
 		f.inputs = append(f.inputs, content)
 		return content, err
@@ -92,7 +97,7 @@ func (f *buildFiles) withDownloads(kustomization []byte) ([]byte, error) {
 		if errors.Is(err, fetch.ErrNoManifest) && !namesFile(node.Value) {
 			continue // It may be a git repository, which kustomize clones.
 		}
-		if err != nil {
+		if err := cmp.Or(err, manifest.CheckAliases(fetch.Name(node.Value), content)); err != nil {
 			return nil, err
 		}
 		f.inputs = append(f.inputs, content)
