@@ -73,6 +73,7 @@ func (p Pair) Changes() []definition.Finding {
 	case p.New == nil:
 		c.addf(Breaking, "crd-removed", nil, "the CRD %s was removed, and deleting a CRD deletes its resources", p.Old.Name)
 	default:
+		c.unknownKeys()
 		c.names()
 		c.versions()
 		c.acrossVersions()
@@ -99,6 +100,15 @@ func (c *comparison) addf(class Class, code string, location []string, format st
 	return &c.changes[len(c.changes)-1]
 }
 
+// unknownKeys reports a new misspelt keyword, which would otherwise pass for a safe removal.
+func (c *comparison) unknownKeys() {
+	for _, path := range c.New.Unknown {
+		if !slices.Contains(c.Old.Unknown, path) {
+			c.addf(Risky, "unknown-field", nil, "unknown field %q, which the server refuses or drops", path).Line = c.New.Source.LineOf(path)
+		}
+	}
+}
+
 const (
 	mendByVersion = "make the change in a new version, or check with --objects or --cluster that nothing relies on the old rule"
 	mendByKeeping = "keep it, and mark it deprecated"
@@ -109,6 +119,7 @@ var mends = map[string]string{
 	"crd-added": "", "version-added": "", "version-deprecated": "", "columns-changed": "", "field-added": "",
 	"description-changed": "", "required-removed": "", "bound-loosened": "", "rule-message-changed": "",
 
+	"unknown-field":          "run `reeve crd lint`, which names the keyword that was meant",
 	"crd-removed":            mendByKeeping,
 	"name-changed":           "keep the old name, or publish a second CRD beside this one",
 	"scope-changed":          "the server refuses this: publish a second CRD beside this one",

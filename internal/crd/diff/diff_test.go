@@ -68,6 +68,7 @@ func TestSchemaChangesBothWays(t *testing.T) {
 		{"maxLength: 9", "maxLength: 8", "breaking bound-tightened", "safe bound-loosened"},
 		{"maximum: 9", "maximum: 9, exclusiveMaximum: true", "breaking bound-tightened", "safe bound-loosened"},
 		{"multipleOf: 2", "multipleOf: 4", "breaking bound-tightened", "safe bound-loosened"},
+		{"maximum: 9", "maximun: 9", "risky unknown-field, safe bound-loosened", "breaking bound-tightened"},
 		{"", "pattern: a", "breaking pattern-changed", "safe pattern-changed"},
 		{"", "format: uuid", "breaking format-changed", "safe format-changed"},
 		{"format: int32", "format: int64", "risky format-changed", "breaking format-changed"},
