@@ -13,8 +13,14 @@ func collectLessOften() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	// The heap starts small, so the first collection waits far longer: a short run needs none.
-	const firstPercent, laterPercent = 1500, 300
-	debug.SetGCPercent(firstPercent)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+	// The first collection waits for this much memory, so that a short run needs none.
+	const headStart = 112 << 20
+	limit := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(limit, headStart))
+	debug.SetGCPercent(-1)
+	afterFirst := func(percent int) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}
+	runtime.AddCleanup(new([64]byte), afterFirst, 300)
 }
