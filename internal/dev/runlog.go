@@ -5,11 +5,8 @@ import (
 	"path"
 	"strings"
 	"sync"
-	"unicode"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/klog/v2"
 
 	"github.com/reeve/reeve/internal/dev/view"
 	"github.com/reeve/reeve/internal/operator"
@@ -62,31 +59,4 @@ func (l *runLog) report(run *operator.Run) {
 		return
 	}
 	l.screen.Done(fmt.Sprintf("%s: %d ok, %d changed in %.1f ms", name, run.Recap.OK, run.Recap.Changed, run.Duration.Seconds()*1000))
-}
-
-// operatorLog writes to the cluster's log, and passes the operator's advice to note too.
-func operatorLog(note func(string)) logr.Logger {
-	return logr.New(adviceSink{LogSink: klog.Background().GetSink(), note: note})
-}
-
-type adviceSink struct {
-	logr.LogSink
-	note func(string)
-}
-
-// Info tells advice by its form: a sentence in lower case with no fields.
-// controller-runtime's messages are capitalised, and records of runs have fields.
-func (s adviceSink) Info(level int, message string, fields ...any) {
-	if level == 0 && len(fields) == 0 && message != "" && unicode.IsLower(rune(message[0])) {
-		s.note(message)
-	}
-	s.LogSink.Info(level, message, fields...)
-}
-
-func (s adviceSink) WithValues(fields ...any) logr.LogSink {
-	return adviceSink{s.LogSink.WithValues(fields...), s.note}
-}
-
-func (s adviceSink) WithName(name string) logr.LogSink {
-	return adviceSink{s.LogSink.WithName(name), s.note}
 }
