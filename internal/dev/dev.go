@@ -108,7 +108,7 @@ func (s *session) prepare() (err error) {
 		return console.Usage(err)
 	}
 	found := s.inputs.project
-	for _, note := range found.Notes {
+	for _, note := range s.inputs.notes {
 		s.screen.Note(note)
 	}
 	if found.WatchesFile == "" {

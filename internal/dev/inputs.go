@@ -22,6 +22,8 @@ type inputs struct {
 	// resources are the samples, or the files named instead.
 	resources []manifest.Object
 	stubs     stub.Set
+	// notes are the project's that bear on these.
+	notes []string
 }
 
 func readInputs(options Options, stdin []byte) (*inputs, error) {
@@ -31,7 +33,7 @@ func readInputs(options Options, stdin []byte) (*inputs, error) {
 	}
 	preloaded, preloadErr := readObjects(options.Preload, stdin)
 	named, namedErr := readObjects(options.Files, stdin)
-	in := &inputs{project: found, groundwork: preloaded}
+	in := &inputs{project: found, groundwork: preloaded, notes: found.Notes}
 	for _, object := range named {
 		if project.IsCRD(object) {
 			in.groundwork = append(in.groundwork, object)
@@ -49,6 +51,7 @@ func readInputs(options Options, stdin []byte) (*inputs, error) {
 		in.extras = found.ClusterRoles()
 		if len(options.Files) == 0 && !options.NoSamples {
 			in.extras, in.resources = append(in.extras, found.Inputs...), found.Samples
+			in.notes = slices.Concat(found.Notes, found.SampleNotes)
 		}
 	}
 	if options.Stubs != "" {

@@ -118,8 +118,8 @@ func (s *session) reapply(ctx context.Context, before *inputs) *inputs {
 		s.screen.Fault(err.Error())
 		return before
 	}
-	for _, note := range now.project.Notes {
-		if !slices.Contains(before.project.Notes, note) {
+	for _, note := range now.notes {
+		if !slices.Contains(before.notes, note) {
 			s.screen.Note(note)
 		}
 	}

@@ -35,8 +35,8 @@ type Project struct {
 	Samples []manifest.Object
 	// Inputs are the other objects in a sample's file or in a samples folder, such as a Secret that it names.
 	Inputs []manifest.Object
-	// Notes say, with file and line, what was passed over and why.
-	Notes []string
+	// Notes say, with file and line, what was passed over and why. Those on samples are in SampleNotes.
+	Notes, SampleNotes []string
 }
 
 // Open reads an operator's directory, but not its watches file or roles.
@@ -147,6 +147,6 @@ func readCRDs(paths []string) ([]manifest.Object, error) {
 	return crds, nil
 }
 
-func (p *Project) notef(at manifest.Object, format string, args ...any) {
-	p.Notes = append(p.Notes, fmt.Sprintf("%s:%d: ", at.File, at.Line)+fmt.Sprintf(format, args...))
+func noteAt(at manifest.Object, format string, args ...any) string {
+	return fmt.Sprintf("%s:%d: ", at.File, at.Line) + fmt.Sprintf(format, args...)
 }

@@ -90,7 +90,7 @@ func TestOpen(t *testing.T) {
 				}
 				return
 			}
-			got := found{p.WatchesFile, fileNames(p.CRDs), fileNames(p.RBAC), fileNames(p.Samples), fileNames(p.Inputs), strings.Join(p.Notes, "\n")}
+			got := found{p.WatchesFile, fileNames(p.CRDs), fileNames(p.RBAC), fileNames(p.Samples), fileNames(p.Inputs), strings.Join(append(p.Notes, p.SampleNotes...), "\n")}
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
 			}
