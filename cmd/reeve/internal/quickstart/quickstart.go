@@ -1,20 +1,26 @@
-// Package quickstart spares every command but kubectl a quarter of its start-up.
+// Package quickstart shortens the initialisation of a binary that holds a control plane.
 //
-// kubectl's packages unpack their translations while they are initialised. Go
-// initialises the packages that are ready in the order of their paths, so this
-// one, imported for its effect, runs before any of them and can call that off.
+// Go initialises the packages that are ready in the order of their paths, so this one runs before Kubernetes' own.
+// Should it run later after all, the start is only slower.
 package quickstart
 
 import (
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"k8s.io/kubectl/pkg/util/i18n"
 )
 
+// Initialisation would collect garbage four times, and makes little.
+var gcPercent = debug.SetGCPercent(-1)
+
 func init() {
 	if !slices.Contains(os.Args, "kubectl") {
-		// If it is too late after all, the start is only slower.
+		// kubectl's packages would unpack their translations.
 		_ = i18n.SetLoadTranslationsFunc(func() error { return nil })
 	}
 }
+
+// Done lets garbage be collected again. main calls it first.
+func Done() { debug.SetGCPercent(gcPercent) }
