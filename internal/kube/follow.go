@@ -107,7 +107,7 @@ func (c *Cluster) keepWatching(ctx context.Context, q Query, position string, f 
 			return errClosedAtOnce
 		}
 		// The server ends a kind's watches when its CRD is edited.
-		if now, err := c.discover(ctx, q.Resource.APIVersion, q.Resource.Kind); err == nil && !slices.Equal(now.Subresources, q.Resource.Subresources) {
+		if now, err := c.discover(ctx, q.APIVersion, q.Kind); err == nil && !slices.Equal(now.Subresources, q.Subresources) {
 			return ErrKindChanged
 		}
 	}
