@@ -8,6 +8,7 @@
 # BROKER_DIR holds the data and the log. The login is that of config/samples/orders.yaml.
 set -euo pipefail
 
+user=demo password=only-on-loopback
 port=${BROKER_PORT:-15680}
 dir=${BROKER_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/rmqqueue-broker-$port}
 
@@ -17,6 +18,13 @@ fail() {
 }
 
 listens() { (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+
+# The ports open before the node counts itself as running, and until then it takes its queues for down.
+runs() (
+  exec 3<>"/dev/tcp/127.0.0.1/$port"
+  printf 'GET /api/nodes HTTP/1.0\r\nAuthorization: Basic %s\r\n\r\n' "$(printf %s "$user:$password" | base64)" >&3
+  grep -q '"running":true' <&3
+) 2>/dev/null
 
 # launch runs a program in a process group of its own, which also holds what its wrapper scripts start.
 launch() {
@@ -55,7 +63,7 @@ start() {
   dir=$(cd "$dir" && pwd)
   echo '[rabbitmq_management].' >"$dir/plugins"
   printf '%s\n' "management.tcp.ip = 127.0.0.1" "management.tcp.port = $port" "listeners.tcp.amqp = 127.0.0.1:$amqp" \
-    "distribution.listener.interface = 127.0.0.1" "default_user = demo" "default_pass = only-on-loopback" >"$dir/rabbitmq.conf"
+    "distribution.listener.interface = 127.0.0.1" "default_user = $user" "default_pass = $password" >"$dir/rabbitmq.conf"
 
   export RABBITMQ_CONFIG_FILE=$dir/rabbitmq.conf RABBITMQ_ENABLED_PLUGINS_FILE=$dir/plugins RABBITMQ_MNESIA_BASE=$dir/data
   export RABBITMQ_NODENAME=demo@localhost RABBITMQ_DIST_PORT=$nodes RABBITMQ_LOG_BASE=$dir RABBITMQ_LOGS=-
@@ -66,8 +74,7 @@ start() {
   trap stop EXIT
   launch epmd
   launch rabbitmq-server
-  # The AMQP port is the last thing to open.
-  until listens "$amqp" && listens "$port"; do
+  until listens "$amqp" && listens "$port" && runs; do
     kill -0 "$(cat "$dir/rabbitmq-server.pid")" 2>/dev/null && ((SECONDS < 300)) || fail "the broker did not start: see $dir/broker.log"
     sleep 0.2
   done

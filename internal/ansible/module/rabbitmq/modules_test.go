@@ -227,9 +227,13 @@ func TestAbsentLosesNoMessage(t *testing.T) {
 		v.do("PUT", "queues/V/q", `{"durable": true, "arguments": {"x-queue-type": "`+kind+`"}}`)
 		return v
 	}
+	// A new queue has no count at first, and a stream that is counted while its log opens seems to hold one message.
+	countedEmpty := func(v *vhost, more ...string) {
+		testenv.Eventually(v, func() error { return lacks(string(v.do("GET", "queues/V/q", "")), append(more, `"messages":0`)...) })
+	}
 	tests := map[string]func(*testing.T){"quorum published to at the last moment": func(t *testing.T) {
 		v := queue(t, "quorum")
-		testenv.Eventually(v, func() error { return lacks(string(v.do("GET", "queues/V/q", "")), `"consumers":0`, `"messages":0`) })
+		countedEmpty(v, `"consumers":0`)
 		var looks atomic.Int32
 		v.front.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if strings.HasSuffix(r.URL.Path, "/status") && looks.Add(1) == 2 {
@@ -243,6 +247,9 @@ func TestAbsentLosesNoMessage(t *testing.T) {
 	for _, kind := range []string{"classic", "quorum", "stream"} {
 		tests[kind+" empty"] = func(t *testing.T) {
 			v := queue(t, kind)
+			if kind != "classic" {
+				countedEmpty(v, `"consumers":0`)
+			}
 			v.step(remove, false, true)
 			v.wantExists("queues/V/q", false)
 			v.keeps(remove)
@@ -259,6 +266,9 @@ func TestAbsentLosesNoMessage(t *testing.T) {
 			v.must(channel.Qos(1, 0, false))
 			_, err := channel.Consume("q", "", false, false, false, false, nil)
 			v.must(err)
+			if kind == "stream" {
+				countedEmpty(v)
+			}
 			v.refuses(remove, "in use")
 		}
 	}
