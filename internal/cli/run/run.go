@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/operator"
@@ -32,7 +31,7 @@ func Command() *cobra.Command {
 }
 
 func (f *flags) run(cmd *cobra.Command) error {
-	log := zap.New(zap.UseFlagOptions(&f.zap), zap.WriteTo(cmd.ErrOrStderr()))
+	log := newLogger(f.zap, cmd.ErrOrStderr())
 	ctrllog.SetLogger(log)
 	klog.SetLogger(log)
 	// Without a container's limit there is nothing to follow, which is no fault.
