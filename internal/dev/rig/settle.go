@@ -18,6 +18,8 @@ const (
 	// Many roles fail once or twice while a Pod that they made comes up.
 	failureGrace = 2 * time.Second
 	settlePoll   = 15 * time.Millisecond
+	// relistPeriod bounds the wait for a resource that came and went while the tracker's watch was down.
+	relistPeriod = 3 * time.Second
 )
 
 // Resource is a resource that the operator serves, with its children.
@@ -62,6 +64,8 @@ func (r *Rig) record(run *operator.Run) {
 // written to the cluster before the call, and returns them.
 func (r *Rig) Settle(ctx context.Context) ([]Resource, error) {
 	began := time.Now()
+	relist := time.NewTicker(relistPeriod)
+	defer relist.Stop()
 	for caughtUp := false; ; {
 		resources, synced := r.resources(began)
 		switch settled := synced && !AnyPending(resources); {
@@ -80,6 +84,10 @@ func (r *Rig) Settle(ctx context.Context) ([]Resource, error) {
 			return nil, ctx.Err()
 		case <-r.Done():
 			return nil, errors.Join(errors.New("the operator has stopped"), context.Cause(r.running))
+		case <-relist.C:
+			if err := r.tracker.CatchUp(); err != nil {
+				return nil, err
+			}
 		case <-time.After(settlePoll):
 		}
 	}
