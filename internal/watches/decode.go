@@ -43,7 +43,7 @@ type decoder struct {
 type fields map[string]func(key string, node *pyyaml.Node)
 
 func (d *decoder) fail(node *pyyaml.Node, format string, args ...any) {
-	d.faults = append(d.faults, &value.SourceError{Position: node.Position, Err: fmt.Errorf(format, args...)})
+	d.faults = append(d.faults, node.Position.Errorf(format, args...))
 }
 
 func (d *decoder) watch(node *pyyaml.Node) *Watch {

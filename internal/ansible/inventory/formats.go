@@ -21,7 +21,7 @@ func (i *Inventory) readText(path string, data []byte) error {
 	case err != nil:
 		return err
 	case node.Get("plugin") != nil:
-		return faultAt(node.Get("plugin").Position, "inventory plugins are not supported: list the groups and variables themselves")
+		return node.Get("plugin").Position.Errorf("inventory plugins are not supported: list the groups and variables themselves")
 	}
 	return eachField(node, func(name string, body *pyyaml.Node, _ value.Position) error { return i.readGroup(i.group(name), body) })
 }
@@ -29,7 +29,7 @@ func (i *Inventory) readText(path string, data []byte) error {
 // eachField visits a dictionary, which may be left empty.
 func eachField(node *pyyaml.Node, visit func(key string, item *pyyaml.Node, at value.Position) error) error {
 	if _, isDict := node.Value.(*value.Dict); !isDict && node.Value != nil {
-		return faultAt(node.Position, "expected a dictionary, and found a %s", value.TypeName(node.Value))
+		return node.Position.Errorf("expected a dictionary, and found a %s", value.TypeName(node.Value))
 	}
 	for _, field := range node.Fields {
 		if err := visit(value.Str(field.Key.Value), field.Value, field.Key.Position); err != nil {
@@ -74,7 +74,7 @@ func (i *Inventory) readGroup(g *Group, body *pyyaml.Node) error {
 				return i.readGroup(child, item)
 			})
 		}
-		return faultAt(at, "a group has hosts, vars and children, and no %q", key)
+		return at.Errorf("a group has hosts, vars and children, and no %q", key)
 	})
 }
 
@@ -89,7 +89,7 @@ func (i *Inventory) readINI(path, text string) (err error) {
 		case header != nil:
 			group, section = i.group(header[1]), header[2]
 		case line[0] == '[':
-			err = faultAt(at, "expected [GROUP], [GROUP:vars] or [GROUP:children]")
+			err = at.Errorf("expected [GROUP], [GROUP:vars] or [GROUP:children]")
 		case section == "children":
 			_, err = i.addChild(group, strings.Fields(line)[0], at)
 		case section == "vars":
@@ -120,7 +120,7 @@ func (i *Inventory) readHost(group *Group, line string, at value.Position) error
 		}
 	}
 	if err != nil {
-		return faultAt(at, "%w", err)
+		return at.Errorf("%w", err)
 	}
 	return i.addHost(group, name, at, vars)
 }
@@ -128,7 +128,7 @@ func (i *Inventory) readHost(group *Group, line string, at value.Position) error
 func assignment(text string, at value.Position) (Var, error) {
 	name, written, ok := strings.Cut(text, "=")
 	if !ok {
-		return Var{}, faultAt(at, "expected NAME=VALUE")
+		return Var{}, at.Errorf("expected NAME=VALUE")
 	}
 	return Var{strings.TrimSpace(name), literal(strings.TrimSpace(written)), at}, nil
 }

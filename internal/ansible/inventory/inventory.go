@@ -82,13 +82,9 @@ func (i *Inventory) read(path string) error {
 		return err
 	}
 	if strings.HasPrefix(string(data), "#!") || filepath.Ext(path) == ".toml" {
-		return faultAt(value.Position{File: path, Line: 1}, "an inventory must be INI or YAML: scripts and TOML are not supported")
+		return value.Position{File: path, Line: 1}.Errorf("an inventory must be INI or YAML: scripts and TOML are not supported")
 	}
 	return i.readText(path, data)
-}
-
-func faultAt(at value.Position, format string, args ...any) error {
-	return &value.SourceError{Position: at, Err: fmt.Errorf(format, args...)}
 }
 
 func (i *Inventory) group(name string) *Group {
@@ -103,7 +99,7 @@ func (i *Inventory) group(name string) *Group {
 func (i *Inventory) addChild(parent *Group, name string, at value.Position) (*Group, error) {
 	child := i.group(name)
 	if name == All || slices.Contains(withAncestors(parent), child) {
-		return nil, faultAt(at, "the group %s would be inside itself", name)
+		return nil, at.Errorf("the group %s would be inside itself", name)
 	}
 	if parent.Name != All {
 		child.parents = append(child.parents, parent)
@@ -115,7 +111,7 @@ var withPort = regexp.MustCompile(`^([^:]+):(\d+)$`)
 
 func (i *Inventory) addHost(group *Group, name string, at value.Position, vars []Var) error {
 	if strings.Contains(name, "[") {
-		return faultAt(at, "%s: ranges of hosts are not supported, since tasks run on localhost only", name)
+		return at.Errorf("%s: ranges of hosts are not supported, since tasks run on localhost only", name)
 	}
 	if match := withPort.FindStringSubmatch(name); match != nil {
 		name, vars = match[1], append([]Var{{"ansible_port", literal(match[2]), at}}, vars...)

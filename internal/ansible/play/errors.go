@@ -3,16 +3,11 @@ package play
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
 )
-
-func faultAt(at value.Position, format string, args ...any) error {
-	return &value.SourceError{Position: at, Err: fmt.Errorf(format, args...)}
-}
 
 // located gives a position to an error that has none.
 func located(err error, at value.Position) error {

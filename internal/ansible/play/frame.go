@@ -62,7 +62,7 @@ func (f *frame) inRole(use *roleUse) *frame {
 // descend notes, in a frame that is still being made, that t includes or imports its tasks.
 func (f *frame) descend(t *Task) error {
 	if f.depth++; f.depth > maxIncludeDepth {
-		return faultAt(t.Position, "includes are nested deeper than the limit of %d; does a file include itself without end?", maxIncludeDepth)
+		return t.Position.Errorf("includes are nested deeper than the limit of %d; does a file include itself without end?", maxIncludeDepth)
 	}
 	if f.includeDirs == "" {
 		f.includeDirs = t.dir

@@ -24,7 +24,7 @@ func (e *Engine) parser(path string) *parser { return &parser{engine: e, dir: fi
 
 func (p *parser) fail(at *pyyaml.Node, format string, args ...any) {
 	if p.err == nil {
-		p.err = faultAt(at.Position, format, args...)
+		p.err = at.Position.Errorf(format, args...)
 	}
 }
 

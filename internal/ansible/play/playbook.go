@@ -42,7 +42,7 @@ func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
 		return nil, err
 	}
 	if len(node.Items) == 0 {
-		return nil, faultAt(value.Position{File: path, Line: 1}, "a playbook must be a list of plays, each beginning with \"- hosts:\"")
+		return nil, value.Position{File: path, Line: 1}.Errorf("a playbook must be a list of plays, each beginning with \"- hosts:\"")
 	}
 	e.noteShadows(filepath.Dir(path))
 	hostVars, err := e.localLayers(filepath.Dir(path))

@@ -193,7 +193,7 @@ func (r *Role) metaFile(name string) (*pyyaml.Node, error) {
 	}
 	node, err := pyyaml.Parse(path, data)
 	if err == nil && value.Truthy(node.Value) && !isDict(node) {
-		err = faultAt(node.Position, "a role's metadata must be a dictionary")
+		err = node.Position.Errorf("a role's metadata must be a dictionary")
 	}
 	return node, err
 }

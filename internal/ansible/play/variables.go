@@ -218,7 +218,7 @@ func (e *Engine) varsFile(path string, recheck bool) (*varSet, error) {
 			return nil, err
 		}
 		if value.Truthy(node.Value) && !isDict(node) {
-			return nil, faultAt(node.Position, "a file of variables must hold a dictionary, and this is a %s", value.TypeName(node.Value))
+			return nil, node.Position.Errorf("a file of variables must hold a dictionary, and this is a %s", value.TypeName(node.Value))
 		}
 		vars := value.NewDict(len(node.Fields))
 		for _, field := range node.Fields {

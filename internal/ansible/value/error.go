@@ -19,6 +19,11 @@ func (p Position) String() string {
 	}
 }
 
+// Errorf returns a [SourceError] at the position.
+func (p Position) Errorf(format string, args ...any) error {
+	return &SourceError{Position: p, Err: fmt.Errorf(format, args...)}
+}
+
 // SourceError is a fault at a place in a task file, variables file or template.
 type SourceError struct {
 	Position Position
