@@ -18,11 +18,7 @@ type guard map[fault]int
 type fault struct{ file, message string }
 
 func newGuard(found *project.Project) guard {
-	g := guard{}
-	faults, _ := check.Faults(found, nil) // What cannot be read is reported at the next save.
-	for _, f := range faults {
-		g[faultOf(f.File, f.Message)]++
-	}
+	g, _ := guard{}.after(found, nil) // What cannot be read is reported at the next save.
 	return g
 }
 
