@@ -87,8 +87,8 @@ func (g *Gateway) start(config *rest.Config) error {
 	g.server, g.runs = server, map[string]*Session{}
 	g.address = clientcmdapi.Cluster{Server: "https://" + listener.Addr().String(), CertificateAuthorityData: authority}
 	go func() {
-		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}}))
-	}() // Close ends it.
+		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}})) // Close ends it.
+	}()
 	return nil
 }
 

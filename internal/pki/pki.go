@@ -89,7 +89,7 @@ func newTemplate(name string) *x509.Certificate {
 	return &x509.Certificate{
 		Subject:               pkix.Name{CommonName: name},
 		NotBefore:             now.Add(-time.Hour),
-		NotAfter:              now.AddDate(100, 0, 0),
+		NotAfter:              now.AddDate(100, 0, 0), // Nothing renews one, and an operator may run for years.
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true,
 	}
