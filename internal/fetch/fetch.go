@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -80,11 +81,12 @@ func (c Client) get(ctx context.Context, address string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if got := Digest(content); got != pin {
+	got := Digest(content)
+	if got != pin {
 		return nil, fmt.Errorf("sha256 mismatch: the download has %s, but the pin is %s", got, pin)
 	}
 	// A read-only home, as in a Pod, costs only the next download.
-	_ = c.store(pin, content)
+	_ = c.store("sha256-"+pin, content)
 	return content, nil
 }
 
@@ -115,9 +117,20 @@ func (c Client) request(ctx context.Context, address string) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%w: the server answered %d %s", ErrNoManifest, response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, statusError(response.StatusCode)
 	}
 	return readBody(response, cmp.Or(c.MaxBytes, DefaultMaxBytes))
+}
+
+// statusError is [ErrNoManifest], and for a 404 also [fs.ErrNotExist].
+type statusError int
+
+func (s statusError) Error() string {
+	return fmt.Sprintf("%v: the server answered %d %s", ErrNoManifest, int(s), http.StatusText(int(s)))
+}
+
+func (s statusError) Is(target error) bool {
+	return target == ErrNoManifest || target == fs.ErrNotExist && s == http.StatusNotFound
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {

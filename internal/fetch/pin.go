@@ -33,8 +33,8 @@ func cutPin(pinned string) (address, pin string, err error) {
 	return address, match[1], nil
 }
 
-// cachePath names a file by its content, in a folder that names the layout's version.
-func (c Client) cachePath(pin string) (string, error) {
+// cachePath returns a file's place in a folder that names the layout's version.
+func (c Client) cachePath(name string) (string, error) {
 	dir := c.CacheDir
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -43,12 +43,12 @@ func (c Client) cachePath(pin string) (string, error) {
 		}
 		dir = filepath.Join(base, "reeve")
 	}
-	return filepath.Join(dir, "downloads-v1", "sha256-"+pin), nil
+	return filepath.Join(dir, "downloads-v1", name), nil
 }
 
 // cached returns a pin's content if the cache has it undamaged.
 func (c Client) cached(pin string) ([]byte, bool) {
-	path, err := c.cachePath(pin)
+	path, err := c.cachePath("sha256-" + pin)
 	if err != nil {
 		return nil, false
 	}
@@ -56,8 +56,8 @@ func (c Client) cached(pin string) ([]byte, bool) {
 	return content, err == nil && Digest(content) == pin
 }
 
-func (c Client) store(pin string, content []byte) error {
-	path, err := c.cachePath(pin)
+func (c Client) store(name string, content []byte) error {
+	path, err := c.cachePath(name)
 	if err != nil {
 		return err
 	}

@@ -48,14 +48,14 @@ func NewAuthority(name string) (*Authority, error) {
 	return &Authority{Cert: encode(der), template: signed, key: key}, err
 }
 
-// Issue makes a certificate for localhost, good for both ends of a connection.
-func (a *Authority) Issue(name string) (Pair, error) {
+// Issue makes a certificate for localhost and the other hosts, good for both ends of a connection.
+func (a *Authority) Issue(name string, hosts ...string) (Pair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Pair{}, err
 	}
 	template := newTemplate(name)
-	template.DNSNames = []string{"localhost"}
+	template.DNSNames = append([]string{"localhost"}, hosts...)
 	template.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)}
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	der, err := x509.CreateCertificate(rand.Reader, template, a.template, key.Public(), a.key)

@@ -108,7 +108,8 @@ func StartCluster(reeve string, flags ...string) (access Access, stop func() err
 		return Access{}, nil, err
 	}
 	var stderr bytes.Buffer
-	dev := exec.Command(reeve, slices.Concat([]string{"dev", dir}, flags, []string{"--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`})...)
+	dev := exec.Command(reeve,
+		slices.Concat([]string{"dev", dir}, flags, []string{"--", "sh", "-c", `echo "$KUBECONFIG" && exec cat`})...)
 	// A TMPDIR of its own hides it from the developer's `reeve kubectl`.
 	dev.Env = append(os.Environ(), "TMPDIR="+dir)
 	dev.Stderr = &stderr

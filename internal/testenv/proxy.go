@@ -69,7 +69,8 @@ func (p *Proxy) Point(t testing.TB, upstream *rest.Config) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.upstream = &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
+		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 	}
 }
 
