@@ -34,7 +34,8 @@ const (
 	implicitRounds = 5000
 )
 
-var bcryptEncoding = base64.NewEncoding("./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789").WithPadding(base64.NoPadding)
+var bcryptEncoding = base64.NewEncoding("./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789").
+	WithPadding(base64.NoPadding)
 
 // Settings say how to hash. All but Scheme are optional, and default as in Ansible.
 type Settings struct {
@@ -112,7 +113,8 @@ func stretch(ctx context.Context, h hash.Hash, digest, password, salt []byte, ro
 		if round%7 == 0 {
 			parts[2] = nil
 		}
-		if digest = sum(h, parts[:]...); round%1024 == 0 && ctx.Err() != nil {
+		digest = sum(h, parts[:]...)
+		if round%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -144,7 +146,9 @@ func md5Crypt(ctx context.Context, password, salt []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("$1$%s$%s", salt, encode(digest, []int{0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 4, 10, 5, 11})), nil
+	return fmt.Sprintf("$1$%s$%s", salt, encode(digest, []int{
+		0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 4, 10, 5, 11,
+	})), nil
 }
 
 func shaCrypt(ctx context.Context, h hash.Hash, password, salt []byte, rounds int) (string, error) {
@@ -214,5 +218,6 @@ func bcrypt(ctx context.Context, password, saltText string, cost int, ident stri
 			cipher.Encrypt(block, block)
 		}
 	}
-	return fmt.Sprintf("$%s$%02d$%s%s", ident, cost, bcryptEncoding.EncodeToString(salt), bcryptEncoding.EncodeToString(digest[:23])), nil
+	return fmt.Sprintf("$%s$%02d$%s%s",
+		ident, cost, bcryptEncoding.EncodeToString(salt), bcryptEncoding.EncodeToString(digest[:23])), nil
 }

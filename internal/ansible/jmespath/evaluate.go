@@ -14,7 +14,8 @@ type picker func(value.Value) ([]value.Value, bool)
 
 // step counts work, so that a query that multiplies its data ends.
 func (s *search) step(n int) {
-	if s.steps += n; s.steps > value.MaxNodes {
+	s.steps += n
+	if s.steps > value.MaxNodes {
 		fail("it visits more than %d values", value.MaxNodes)
 	}
 	must(s, s.ctx.Err())
@@ -27,7 +28,8 @@ func pipe(left, right node) node {
 // either gives the left value if its truth is stopAt, and otherwise the right one.
 func either(left, right node, stopAt bool) node {
 	return func(current value.Value) value.Value {
-		if result := left(current); truthy(result) == stopAt {
+		result := left(current)
+		if truthy(result) == stopAt {
 			return result
 		}
 		return right(current)
@@ -63,7 +65,8 @@ func (s *search) projection(left node, pick picker, each node) node {
 		s.step(len(items))
 		results := &value.List{}
 		for _, item := range items {
-			if result := each(item); result != nil {
+			result := each(item)
+			if result != nil {
 				results.Items = append(results.Items, result)
 			}
 		}
@@ -95,7 +98,8 @@ func (s *search) where(condition node) picker {
 	return func(v value.Value) ([]value.Value, bool) {
 		items, ok := value.Items(v)
 		s.step(len(items))
-		return slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return !truthy(condition(item)) }), ok
+		return slices.DeleteFunc(slices.Clone(items),
+			func(item value.Value) bool { return !truthy(condition(item)) }), ok
 	}
 }
 
@@ -146,7 +150,8 @@ func compare(operator string, a, b value.Value) value.Value {
 		return equal(a, b) == (operator == "==")
 	}
 	for _, operand := range []value.Value{a, b} {
-		if kind := typeOf(operand); kind != "number" && kind != "string" {
+		kind := typeOf(operand)
+		if kind != "number" && kind != "string" {
 			return nil
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 type function struct {
@@ -24,32 +24,42 @@ func itemsOf(v value.Value) []value.Value {
 }
 
 var functions = map[string]function{
-	"abs":         {takes("number"), abs},
-	"avg":         {takes("array"), average},
-	"sum":         {takes("array"), func(a []value.Value) value.Value { return sum(itemsOf(a[0])) }},
-	"ceil":        {takes("number"), rounding(math.Ceil)},
-	"floor":       {takes("number"), rounding(math.Floor)},
-	"contains":    {takes("array or string", ""), func(a []value.Value) value.Value { return must(value.Contains(a[0], a[1])) }},
+	"abs":   {takes("number"), abs},
+	"avg":   {takes("array"), average},
+	"sum":   {takes("array"), func(a []value.Value) value.Value { return sum(itemsOf(a[0])) }},
+	"ceil":  {takes("number"), rounding(math.Ceil)},
+	"floor": {takes("number"), rounding(math.Floor)},
+	"contains": {takes("array or string", ""), func(a []value.Value) value.Value {
+		return must(value.Contains(a[0], a[1]))
+	}},
 	"starts_with": {takes("string", "string"), onStrings(strings.HasPrefix)},
 	"ends_with":   {takes("string", "string"), onStrings(strings.HasSuffix)},
 	"join":        {takes("string", "array"), join},
-	"keys":        {takes("object"), func(a []value.Value) value.Value { return value.NewList(must(value.ToList(a[0]))...) }},
-	"values":      {takes("object"), values},
-	"length":      {takes("string, array or object"), func(a []value.Value) value.Value { return int64(must(value.Len(a[0]))) }},
-	"map":         {takes("expression", "array"), func(a []value.Value) value.Value { return value.NewList(mapped(a[0].(node), a[1])...) }},
-	"max":         {takes("array"), extreme(true)},
-	"max_by":      {takes("array", "expression"), extreme(true)},
-	"min":         {takes("array"), extreme(false)},
-	"min_by":      {takes("array", "expression"), extreme(false)},
-	"sort":        {takes("array"), func(a []value.Value) value.Value { return value.NewList(sorted(a, false)...) }},
-	"sort_by":     {takes("array", "expression"), func(a []value.Value) value.Value { return value.NewList(sorted(a, false)...) }},
-	"merge":       {takes("object", "..."), merge},
-	"not_null":    {takes("", "..."), notNull},
-	"reverse":     {takes("array or string"), reverse},
-	"to_array":    {takes(""), toArray},
-	"to_number":   {takes(""), toNumber},
-	"to_string":   {takes(""), toString},
-	"type":        {takes(""), func(a []value.Value) value.Value { return typeOf(a[0]) }},
+	"keys": {takes("object"), func(a []value.Value) value.Value {
+		return value.NewList(must(value.ToList(a[0]))...)
+	}},
+	"values": {takes("object"), values},
+	"length": {takes("string, array or object"), func(a []value.Value) value.Value {
+		return int64(must(value.Len(a[0])))
+	}},
+	"map": {takes("expression", "array"), func(a []value.Value) value.Value {
+		return value.NewList(mapped(a[0].(node), a[1])...)
+	}},
+	"max":    {takes("array"), extreme(true)},
+	"max_by": {takes("array", "expression"), extreme(true)},
+	"min":    {takes("array"), extreme(false)},
+	"min_by": {takes("array", "expression"), extreme(false)},
+	"sort":   {takes("array"), func(a []value.Value) value.Value { return value.NewList(sorted(a, false)...) }},
+	"sort_by": {takes("array", "expression"), func(a []value.Value) value.Value {
+		return value.NewList(sorted(a, false)...)
+	}},
+	"merge":     {takes("object", "..."), merge},
+	"not_null":  {takes("", "..."), notNull},
+	"reverse":   {takes("array or string"), reverse},
+	"to_array":  {takes(""), toArray},
+	"to_number": {takes(""), toNumber},
+	"to_string": {takes(""), toString},
+	"type":      {takes(""), func(a []value.Value) value.Value { return typeOf(a[0]) }},
 }
 
 // call parses the arguments of a function.
@@ -78,7 +88,8 @@ func (s *search) call(name string) node {
 // alike fails unless the items all have the same one of the types.
 func alike(items []value.Value, types string) []value.Value {
 	for _, item := range items {
-		if kind := typeOf(item); !strings.Contains(types, kind) || kind != typeOf(items[0]) {
+		kind := typeOf(item)
+		if !strings.Contains(types, kind) || kind != typeOf(items[0]) {
 			fail("expected an array of %s, but it holds %s", types, kind)
 		}
 	}
@@ -101,7 +112,8 @@ func sum(items []value.Value) value.Value {
 }
 
 func average(args []value.Value) value.Value {
-	if items := itemsOf(args[0]); len(items) > 0 {
+	items := itemsOf(args[0])
+	if len(items) > 0 {
 		return must(value.Operate(value.Divide, sum(items), int64(len(items))))
 	}
 	return nil
@@ -176,7 +188,8 @@ func notNull(args []value.Value) value.Value {
 
 func reverse(args []value.Value) value.Value {
 	items := slices.Clone(must(value.ToList(args[0])))
-	if slices.Reverse(items); typeOf(args[0]) == "string" {
+	slices.Reverse(items)
+	if typeOf(args[0]) == "string" {
 		return must(value.Concat(items...))
 	}
 	return value.NewList(items...)

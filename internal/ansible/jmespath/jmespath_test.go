@@ -3,7 +3,7 @@ package jmespath
 import (
 	"testing"
 
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 )
 
 // FuzzSearch checks that a query ends with a result or an error, and never a panic.
@@ -12,7 +12,8 @@ func FuzzSearch(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	for _, seed := range []string{"a[?b > `1`].{n: b} | [0]", "sort_by(a[:2], &b)[::-1].c", "merge(d, @).* || !d", "join(',', a[].c)", "[&a]"} {
+	for _, seed := range []string{"a[?b > `1`].{n: b} | [0]", "sort_by(a[:2], &b)[::-1].c",
+		"merge(d, @).* || !d", "join(',', a[].c)", "[&a]"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, query string) {

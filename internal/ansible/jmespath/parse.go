@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 // Limits on a query's text. Its depth is also that of its evaluation.
@@ -62,7 +62,8 @@ type node func(current value.Value) value.Value
 
 func identity(current value.Value) value.Value { return current }
 
-var tokenPattern = regexp.MustCompile(`(?s)^(?:[A-Za-z_]\w*|-?\d+|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'|` + "`(?:\\\\.|[^\\\\`])*`" +
+var tokenPattern = regexp.MustCompile(`(?s)^(?:[A-Za-z_]\w*|-?\d+|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'|` +
+	"`(?:\\\\.|[^\\\\`])*`" +
 	`|\[\]|\[\?|\|\||&&|[<>=!]=|[.*\[\](){},:@&|!<>])`)
 
 func (s *search) scan(query string) {
@@ -71,7 +72,8 @@ func (s *search) scan(query string) {
 		if token == "" {
 			fail("unknown token at %.20q", query)
 		}
-		if s.tokens, query = append(s.tokens, token), query[len(token):]; len(s.tokens) > maxTokens {
+		s.tokens, query = append(s.tokens, token), query[len(token):]
+		if len(s.tokens) > maxTokens {
 			fail("more than %d tokens", maxTokens)
 		}
 	}
@@ -135,7 +137,8 @@ func name(token string) string {
 }
 
 func (s *search) expression(power int) node {
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		fail("nested more than %d deep", maxDepth)
 	}
 	left := s.prefix(s.next())
@@ -248,7 +251,10 @@ func (s *search) bracket(left node) node {
 		token := s.next()
 		if n, err := strconv.Atoi(token); err == nil && bounds[colons] == nil {
 			bounds[colons] = &n
-		} else if colons++; token != ":" || colons > 2 {
+			continue
+		}
+		colons++
+		if token != ":" || colons > 2 {
 			unexpected(token)
 		}
 	}

@@ -12,6 +12,8 @@ const (
 	Unconverted
 	// Written is text just as a YAML file has it: Ansible's AnsibleUnicode.
 	Written
+	// Decrypted is the plain text of what is [Encrypted].
+	Decrypted
 )
 
 // Lasts reports whether instances stay so through slices and some of their methods.
@@ -31,7 +33,8 @@ func WithClass(v Value, class Class) Value {
 	case string:
 		return &Text{S: v, Safe: class != Unconverted, Verbatim: class == Unconverted, Class: class}
 	case *Text:
-		return &Text{S: v.S, Spans: v.Spans, Safe: v.Safe && class != Unconverted, Verbatim: class == Unconverted, Class: class}
+		return &Text{S: v.S, Spans: v.Spans, Safe: v.Safe &&
+			class != Unconverted, Verbatim: class == Unconverted, Class: class}
 	}
 	return v
 }
@@ -41,7 +44,7 @@ func Escape(v Value) Value {
 	if ClassOf(v) == Markup {
 		return v
 	}
-	return WithClass(Taint(html.EscapeString(Str(v)), FindText(v)), Markup)
+	return WithClass(AsText(v).Map(html.EscapeString), Markup)
 }
 
 // operateMarkup is + or % of two operands of which one is Markup, which escapes the other.
@@ -56,7 +59,8 @@ func operateMarkup(op Operator, a, b Value) (result Value, err error) {
 	}
 	escaped := make(Tuple, len(args))
 	for i, arg := range args {
-		if escaped[i] = arg; !IsNumber(arg) {
+		escaped[i] = arg
+		if !IsNumber(arg) {
 			escaped[i] = Escape(arg)
 		}
 	}

@@ -26,6 +26,9 @@ func ToList(v Value) ([]Value, error) {
 		}
 		return items, nil
 	case Collection:
+		if err := CheckItems(v.Len()); err != nil {
+			return nil, err
+		}
 		return v.Elements(), nil
 	case Mapping:
 		dict, err := v.Dict()

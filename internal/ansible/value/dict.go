@@ -89,7 +89,8 @@ func (d *Dict) Dig(path ...string) Value {
 // Set adds or replaces an entry. A replaced entry keeps its place and its key.
 // The key must be [Hashable].
 func (d *Dict) Set(key, v Value) {
-	if i := d.find(key); i >= 0 {
+	i := d.find(key)
+	if i >= 0 {
 		d.entries[i].Value = v
 		return
 	}

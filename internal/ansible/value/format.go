@@ -67,7 +67,8 @@ func parseSpec(spec string, numeric bool) (formatSpec, error) {
 		rest = rest[1:]
 		return chosen
 	}
-	if fill, size := utf8.DecodeRuneInString(rest); size < len(rest) && strings.IndexByte("<>=^", rest[size]) >= 0 {
+	fill, size := utf8.DecodeRuneInString(rest)
+	if size < len(rest) && strings.IndexByte("<>=^", rest[size]) >= 0 {
 		s.fill, rest = fill, rest[size:]
 	}
 	align := accept("<>=^")
@@ -93,7 +94,8 @@ func parseSpec(spec string, numeric bool) (formatSpec, error) {
 
 func (s *formatSpec) setPadding(align string, zero, numeric bool) {
 	if s.fill == 0 {
-		if s.fill = ' '; zero {
+		s.fill = ' '
+		if zero {
 			s.fill = '0'
 		}
 	}
@@ -125,7 +127,7 @@ func (s formatSpec) text(v Value) Value {
 	if s.precision >= 0 && utf8.RuneCountInString(text) > s.precision {
 		text = string([]rune(text)[:s.precision])
 	}
-	return Taint(s.pad("", text), FindText(v))
+	return Derive(s.pad("", text), v)
 }
 
 func (s formatSpec) pad(prefix, body string) string {
@@ -177,8 +179,10 @@ func (s formatSpec) integer(n *big.Int) (Value, error) {
 	if n.Sign() < 0 {
 		prefix = "-"
 	}
-	if marker := "0" + string(s.verb); prefixBase(marker) != 0 {
-		if base, group = prefixBase(marker), 4; s.alternate {
+	marker := "0" + string(s.verb)
+	if prefixBase(marker) != 0 {
+		base, group = prefixBase(marker), 4
+		if s.alternate {
 			prefix += marker
 		}
 	}

@@ -22,7 +22,8 @@ func Intern(s string) Value {
 		return s
 	}
 	slot := &interned[maphash.String(internSeed, s)%uint64(len(interned))]
-	if known := slot.Load(); known != nil && (*known).(string) == s {
+	known := slot.Load()
+	if known != nil && (*known).(string) == s {
 		return *known
 	}
 	var v Value = strings.Clone(s)

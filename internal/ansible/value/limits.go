@@ -3,6 +3,8 @@ package value
 import (
 	"fmt"
 	"math"
+
+	"github.com/reeve/reeve/internal/budget"
 )
 
 // Limits on what a template may build. They are far above real use, and exist
@@ -30,20 +32,36 @@ func (e *LimitError) Error() string {
 	return fmt.Sprintf("%s is over the limit of %d", e.What, e.Limit)
 }
 
-// CheckText refuses a str of more than [MaxText] bytes.
+// CheckText refuses a str of more than [MaxText] bytes, or than the process has room for.
 func CheckText(size int) error {
+	if err := checkSize(size); err != nil {
+		return err
+	}
+	return budget.Afford(2 * size) // A builder doubles as it grows.
+}
+
+func checkSize(size int) error {
 	if size > MaxText {
 		return &LimitError{"the size of the text in bytes", MaxText}
 	}
 	return nil
 }
 
-// CheckItems refuses a list of more than [MaxItems] items.
+// CheckItems refuses a list of more than [MaxItems] items, or than the process has room for.
 func CheckItems(count int) error {
 	if count > MaxItems {
 		return &LimitError{"the number of items", MaxItems}
 	}
-	return nil
+	return budget.Afford(count * NodeBytes)
+}
+
+// NodeBytes is about what a value takes in a list or dict, besides its text.
+const NodeBytes = 80
+
+// Footprint estimates the memory that a value holds. It counts what is shared each time.
+func Footprint(v Value) int {
+	survey, _ := Inspect(v) // One that is past a limit counts for as much as was seen.
+	return survey.Nodes*NodeBytes + survey.Bytes
 }
 
 // Times multiplies two sizes, giving a number past every limit instead of overflowing.
@@ -76,7 +94,8 @@ func Inspect(v Value) (Survey, error) {
 }
 
 func (s *Survey) add(v Value, depth int) error {
-	if s.Nodes++; s.Nodes > MaxNodes {
+	s.Nodes++
+	if s.Nodes > MaxNodes {
 		return &LimitError{"the number of values in a list or dict", MaxNodes}
 	}
 	if depth > MaxDepth {
@@ -118,7 +137,7 @@ func (s *Survey) addItems(items []Value, depth int) error {
 			return err
 		}
 	}
-	return CheckText(s.Bytes)
+	return checkSize(s.Bytes)
 }
 
 func (s *Survey) addEntries(entries []Entry, depth int) error {
@@ -132,5 +151,5 @@ func (s *Survey) addEntries(entries []Entry, depth int) error {
 			return err
 		}
 	}
-	return CheckText(s.Bytes)
+	return checkSize(s.Bytes)
 }

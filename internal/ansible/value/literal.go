@@ -12,11 +12,16 @@ const maxLiteralDepth = 200
 
 // Literal is Python's ast.literal_eval of a str. With json, the names true,
 // false and null count too. The strings found in a *Text are Text, with its spans.
+// A resource's text stays inside the quotes around it. Outside quotes it must be
+// one value, or the str is no literal.
 func Literal(source Value, json bool) (Value, bool) {
 	p := literalParser{source: Str(source), json: json}
-	p.text, _ = source.(*Text)
+	if text, ok := source.(*Text); ok {
+		p.text, p.fields = text, text.Fields()
+	}
 	p.skipBlankLines()
-	if rest := p.source[p.at:]; strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t") || strings.Contains(p.source, "\x00") {
+	rest := p.source[p.at:]
+	if strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t") || strings.Contains(p.source, "\x00") {
 		return nil, false
 	}
 	v := p.value()
@@ -24,7 +29,9 @@ func Literal(source Value, json bool) (Value, bool) {
 		v = append(Tuple{v}, p.items(0)...)
 	}
 	p.depth++
-	if p.skipSpace(); p.failed || p.at < len(p.source) {
+	p.passFields(len(p.source))
+	p.skipSpace()
+	if p.failed || p.at < len(p.source) {
 		return nil, false
 	}
 	return v, true
@@ -34,8 +41,8 @@ type literalParser struct {
 	source    string
 	text      *Text
 	at, depth int
-	// span is the first of text's spans that may still lie ahead.
-	span         int
+	// fields are the resource's spans that lie ahead.
+	fields       []Span
 	json, failed bool
 }
 
@@ -47,7 +54,8 @@ func (p *literalParser) fail() Value {
 // skipBlankLines passes the lines that hold at most a comment.
 func (p *literalParser) skipBlankLines() {
 	for line := range strings.Lines(p.source[p.at:]) {
-		if text := strings.TrimLeft(line, " \t\f\r\n"); text != "" && text[0] != '#' {
+		text := strings.TrimLeft(line, " \t\f\r\n")
+		if text != "" && text[0] != '#' {
 			return
 		}
 		p.at += len(line)
@@ -57,7 +65,8 @@ func (p *literalParser) skipBlankLines() {
 // skipSpace passes blanks and comments, and line ends inside brackets.
 func (p *literalParser) skipSpace() {
 	for p.at < len(p.source) {
-		switch c := p.source[p.at]; {
+		c := p.source[p.at]
+		switch {
 		case c == ' ' || c == '\t' || c == '\f' || p.depth > 0 && (c == '\n' || c == '\r'):
 			p.at++
 		case c == '#':
@@ -73,7 +82,8 @@ func (p *literalParser) skipSpace() {
 
 // peek returns the next byte that counts, or 0 at the end of the line or text.
 func (p *literalParser) peek() byte {
-	if p.skipSpace(); p.at < len(p.source) && p.source[p.at] != '\n' {
+	p.skipSpace()
+	if p.at < len(p.source) && p.source[p.at] != '\n' {
 		return p.source[p.at]
 	}
 	return 0
@@ -88,12 +98,14 @@ func (p *literalParser) accept(c byte) bool {
 }
 
 func (p *literalParser) value() Value {
-	switch c := p.peek(); {
+	c := p.peek()
+	switch {
 	case c == '[' || c == '(' || c == '{':
 		return p.bracketed(c)
 	case c == '-' || c == '+':
 		p.at++
-		if next := p.peek(); !isDecimal(next) && next != '.' {
+		next := p.peek()
+		if !isDecimal(next) && next != '.' {
 			return p.fail()
 		}
 		number := p.number()
@@ -117,7 +129,8 @@ func (p *literalParser) name() Value {
 	for p.at < len(p.source) && isWordByte(p.source[p.at]) {
 		p.at++
 	}
-	switch name := p.source[start:p.at]; {
+	name := p.source[start:p.at]
+	switch {
 	case name == "True" || p.json && name == "true":
 		return true
 	case name == "False" || p.json && name == "false":
@@ -217,7 +230,8 @@ func (p *literalParser) stringPrefix() (string, bool) {
 	if quote < 0 {
 		return "", false
 	}
-	switch prefix := strings.ToLower(ahead[:quote]); prefix {
+	prefix := strings.ToLower(ahead[:quote])
+	switch prefix {
 	case "", "u", "r", "b", "br", "rb":
 		return prefix, true
 	}
@@ -226,53 +240,113 @@ func (p *literalParser) stringPrefix() (string, bool) {
 
 // strings reads adjacent strings, which make one.
 func (p *literalParser) strings() Value {
-	start, joined, binary := p.at, "", false
+	var joined Builder
+	binary := false
 	for prefix, ok := p.stringPrefix(); ok; prefix, ok = p.stringPrefix() {
 		p.at += len(prefix)
 		binary = strings.Contains(prefix, "b")
-		body := p.quoted()
-		if !strings.Contains(prefix, "r") {
-			var err error
-			if body, err = unescape(body, binary); err != nil {
-				return p.fail()
+		p.quoted(&joined, func(body string) (string, error) {
+			if strings.Contains(prefix, "r") {
+				return body, nil
 			}
-		}
-		joined += body
+			return unescape(body, binary)
+		})
 	}
-	switch {
-	case binary:
-		return Bytes(joined)
-	case p.text == nil || p.text.Safe:
-		return joined
+	if binary {
+		return Bytes(Str(joined.Value()))
 	}
-	spans := p.text.Spans
-	for p.span < len(spans) && spans[p.span].End <= start {
-		p.span++
-	}
-	if p.span < len(spans) && spans[p.span].Start < p.at {
-		found := FromField(joined, spans[p.span].Field)
-		found.Spans[0].Derived = spans[p.span].Derived
-		return found
-	}
-	return Unsafe(joined)
+	return joined.Value()
 }
 
-func (p *literalParser) quoted() string {
+// quoted reads one string.
+func (p *literalParser) quoted(out *Builder, resolve func(string) (string, error)) {
 	quote := p.source[p.at : p.at+1]
-	if rest := p.source[p.at:]; len(rest) > 2 && rest[1] == rest[0] && rest[2] == rest[0] {
+	rest := p.source[p.at:]
+	if len(rest) > 2 && rest[1] == rest[0] && rest[2] == rest[0] && !p.inField(p.at+1) {
 		quote = rest[:3]
 	}
 	start := p.at + len(quote)
-	for i := start; i < len(p.source) && (len(quote) == 3 || p.source[i] != '\n'); i++ {
-		if p.source[i] == '\\' {
+	p.passFields(start)
+	for i := start; i < len(p.source) && !p.failed; i++ {
+		switch {
+		case len(p.fields) > 0 && p.fields[0].Start <= i:
+			field := p.fields[0]
+			p.fields = p.fields[1:]
+			if field.Start < i {
+				// The role's backslash would take its first character.
+				p.fail()
+			} else if field.Form == Exact || !isStringBody(p.source[i:field.End], quote) {
+				p.writeBody(out, start, i, resolve)
+				out.WritePart(p.text, i, field.End)
+				start = field.End
+			}
+			i = field.End - 1
+		case p.source[i] == '\\':
 			i++
-		} else if strings.HasPrefix(p.source[i:], quote) {
+		case strings.HasPrefix(p.source[i:], quote):
 			p.at = i + len(quote)
-			return p.source[start:i]
+			p.writeBody(out, start, i, resolve)
+			return
+		case p.source[i] == '\n' && len(quote) == 1:
+			p.fail()
 		}
 	}
 	p.fail()
-	return ""
+}
+
+// writeBody writes a part of a string's body, with its escapes resolved.
+func (p *literalParser) writeBody(out *Builder, start, end int, resolve func(string) (string, error)) {
+	body, err := resolve(p.source[start:end])
+	switch {
+	case err != nil:
+		p.fail()
+	case p.text == nil:
+		out.WriteString(body)
+	default:
+		out.WriteText(p.text.Cut(start, end).Unescaped(body, func(piece string) string {
+			piece, _ = resolve(piece) // Unescaped notices a piece that does not fit the whole.
+			return piece
+		}))
+	}
+}
+
+// isStringBody reports whether text can stand between quotes without ending them.
+func isStringBody(text, quote string) bool {
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] == quote[0], text[i] == '\n' && len(quote) == 1, text[i:] == `\`:
+			return false
+		case text[i] == '\\':
+			i++
+		}
+	}
+	return true
+}
+
+// inField reports whether a resource's text starts at i, and not before.
+func (p *literalParser) inField(i int) bool {
+	found := Overlapping(p.fields, i, i+1)
+	return len(found) > 0 && found[0].Start == i
+}
+
+// passFields checks the resource's spans that start before end, which no quotes enclose.
+func (p *literalParser) passFields(end int) {
+	for ; len(p.fields) > 0 && p.fields[0].Start < end; p.fields = p.fields[1:] {
+		field := p.fields[0]
+		text := p.source[field.Start:field.End]
+		if field.Form == Mixed {
+			p.fail()
+		}
+		if field.Form >= Mixed || len(text) == len(p.source) || IsWords(text) && !strings.Contains(text, ":") {
+			continue
+		}
+		_, alone := Literal(text, p.json)
+		list, _ := Literal("["+text+"]", p.json)
+		items, _ := Items(list)
+		if !alone || len(items) != 1 {
+			p.fail()
+		}
+	}
 }
 
 // Unescape resolves the backslashes in the body of a Python string.
@@ -285,7 +359,8 @@ func unescape(body string, binary bool) (string, error) {
 	var out []byte
 	for {
 		plain, rest, found := strings.Cut(body, `\`)
-		if out = append(out, plain...); !found {
+		out = append(out, plain...)
+		if !found {
 			return string(out), nil
 		}
 		r, size, err := escapeAt(rest)

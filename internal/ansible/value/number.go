@@ -81,10 +81,12 @@ const maxDigits = 4300
 // ParseInt is Python's int(text, base). Base 0 reads a prefix such as 0x.
 func ParseInt(text string, base int) (Value, bool) {
 	sign, digits := cutSign(strings.TrimSpace(text))
-	if prefixed := prefixBase(digits); prefixed != 0 && (base == 0 || base == prefixed) {
+	prefixed := prefixBase(digits)
+	if prefixed != 0 && (base == 0 || base == prefixed) {
 		base, digits = prefixed, strings.TrimPrefix(digits[2:], "_")
 	} else if base == 0 {
-		if base = 10; strings.HasPrefix(digits, "0") && strings.Trim(digits, "0_") != "" {
+		base = 10
+		if strings.HasPrefix(digits, "0") && strings.Trim(digits, "0_") != "" {
 			return nil, false
 		}
 	}
@@ -139,7 +141,8 @@ func ParseFloat(text string) (float64, bool) {
 	if !ok || strings.ContainsAny(text, "xX") {
 		return 0, false
 	}
-	if _, rest := cutSign(text); strings.EqualFold(rest, "nan") {
+	_, rest := cutSign(text)
+	if strings.EqualFold(rest, "nan") {
 		return math.NaN(), true
 	}
 	f, err := strconv.ParseFloat(text, 64)

@@ -324,10 +324,11 @@ func repeatText(v Value, count int) (Value, error) {
 	if err := CheckText(Times(len(s), count)); err != nil {
 		return nil, err
 	}
-	if s = strings.Repeat(s, count); isBytes {
+	s = strings.Repeat(s, count)
+	if isBytes {
 		return Bytes(s), nil
 	}
-	return Taint(s, FindText(v)), nil
+	return Derive(s, v), nil
 }
 
 func repeatItems(items []Value, count int) ([]Value, error) {

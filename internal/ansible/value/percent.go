@@ -14,9 +14,11 @@ func Percent(format, args Value) (Value, error) {
 	}
 	p.named, _ = args.(*Dict)
 	var out Builder
+	source := AsText(format)
 	for {
+		at := len(source.S) - len(p.rest)
 		literal, rest, found := strings.Cut(p.rest, "%")
-		out.WriteString(literal)
+		out.WritePart(source, at, at+len(literal))
 		if !found {
 			break
 		}
@@ -33,7 +35,7 @@ func Percent(format, args Value) (Value, error) {
 	if _, list := args.(*List); len(p.args) > 0 && p.named == nil && !list {
 		return nil, errors.New("not all arguments converted during string formatting")
 	}
-	return Taint(out.Value(), FindText(format)), nil
+	return out.Value(), nil
 }
 
 type percent struct {
@@ -109,7 +111,8 @@ func (p *percent) spec() (spec formatSpec, err error) {
 			return spec, err
 		}
 	}
-	if p.rest = strings.TrimLeft(p.rest, "hlL"); p.rest == "" {
+	p.rest = strings.TrimLeft(p.rest, "hlL")
+	if p.rest == "" {
 		return spec, errors.New("incomplete format")
 	}
 	spec.verb, p.rest = p.rest[0], p.rest[1:]
@@ -148,7 +151,8 @@ func (s formatSpec) percent(arg Value) (Value, error) {
 	case 'a':
 		return s.text(ASCII(arg)), nil
 	case 'c':
-		if n, _ := Len(arg); n == 1 && TypeName(arg) == "str" {
+		n, _ := Len(arg)
+		if n == 1 && TypeName(arg) == "str" {
 			return s.text(arg), nil
 		}
 	case 'd', 'i', 'u':
@@ -184,5 +188,5 @@ func ASCII(v Value) Value {
 			writeEscaped(&out, r, 0, false)
 		}
 	}
-	return Taint(out.String(), FindText(v))
+	return Derive(out.String(), v)
 }

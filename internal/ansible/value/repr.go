@@ -70,7 +70,7 @@ func Repr(v Value) string {
 	return fmt.Sprint(v)
 }
 
-// ReprValue is [Repr] as a value: a *Text, with derived spans, if v holds any.
+// ReprValue is [Repr] as a value: a *Text, with their spans, if v holds any.
 func ReprValue(v Value) Value {
 	var b Builder
 	b.writeRepr(v, 0)
@@ -101,11 +101,7 @@ func (b *Builder) writeRepr(v Value, depth int) {
 	}
 	switch v := v.(type) {
 	case *Text:
-		quoted := quoteText(v.S)
-		if v.Class == Markup {
-			quoted = "Markup(" + quoted + ")"
-		}
-		b.WriteText(v.Derive(quoted))
+		b.writeQuoted(v)
 	case *List:
 		b.writeItems("[", v.Items, "]", depth)
 	case Tuple:
@@ -127,6 +123,25 @@ func (b *Builder) writeRepr(v Value, depth int) {
 	default:
 		b.WriteString(Repr(v))
 	}
+}
+
+func (b *Builder) writeQuoted(t *Text) {
+	if t.Class == Markup {
+		b.WriteString("Markup(")
+		defer b.WriteString(")")
+	}
+	if len(t.Spans) == 0 {
+		b.WriteText(&Text{S: quoteText(t.S), Safe: t.Safe})
+		return
+	}
+	quote := quoteFor(t.S)
+	b.WriteText(t.Quoted(string(quote), func(s string) string {
+		var out strings.Builder
+		for _, r := range s {
+			writeEscaped(&out, r, quote, unicode.IsPrint(r))
+		}
+		return out.String()
+	}))
 }
 
 func (b *Builder) writeItems(open string, items []Value, closing string, depth int) {
@@ -155,7 +170,8 @@ func (b *Builder) writeEntries(entries []Entry, depth int) {
 
 // FormatFloat is Python's repr() of a float.
 func FormatFloat(f float64) string {
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return "nan"
 	case math.IsInf(f, 1):

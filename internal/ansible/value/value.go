@@ -8,13 +8,16 @@
 //	*big.Int     int, only when it does not fit an int64
 //	float64      float
 //	string       str that may still be evaluated as a template
-//	*Text        str that is never evaluated again (Ansible's "unsafe")
+//	*Text        str that is never evaluated again (Ansible's "unsafe"), or has an origin
 //	Bytes        bytes
 //	*List        list
 //	Tuple        tuple
 //	*Dict        dict, in insertion order
 //	*Undefined   a name or key that does not exist
 //	Object       anything else: a datetime, a range, a macro, a set
+//
+// A [Text] knows which of its parts are a resource's and which are secret: see
+// [Span]. Code that builds text keeps that with a [Builder], or else with [Derive].
 //
 // Values are shared between tasks and between concurrent runs, so code changes
 // only the lists and dicts that it made itself. A template that calls a

@@ -1,2 +1,0 @@
-def total(numbers):
-    return sum(numbers)

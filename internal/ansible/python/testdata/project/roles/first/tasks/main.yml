@@ -1,1 +1,0 @@
-- assert: {that: "0 | owner == 'first' and 0 | whose == 'playbook'"}

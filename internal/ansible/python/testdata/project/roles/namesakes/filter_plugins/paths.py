@@ -1,3 +1,0 @@
-class FilterModule:
-    def filters(self):
-        return {"basename": lambda path: "own " + path}

@@ -1,4 +1,0 @@
-#!/usr/bin/python
-from ansible.module_utils.basic import AnsibleModule
-
-AnsibleModule({}).exit_json(own=True)

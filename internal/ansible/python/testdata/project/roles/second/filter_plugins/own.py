@@ -1,6 +1,0 @@
-class FilterModule:
-    def filters(self):
-        return {"owner": self.owner}
-
-    def owner(self, _):
-        return "second"

@@ -1,1 +1,0 @@
-- assert: {that: "0 | owner == 'second' and 0 | whose == 'playbook'"}

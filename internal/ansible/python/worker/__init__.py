@@ -1,1 +1,0 @@
-"""The process that runs Python plugins for reeve. boot.py is its entry."""
