@@ -10,11 +10,14 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/lists"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 var addressFilters = []*jinja.Func{
-	addressFilter("ipaddr", "query=''", func(c *jinja.Call, a address) (value.Value, error) { return a.query(c.Arg("query")) }),
+	addressFilter("ipaddr", "query=''", func(c *jinja.Call, a address) (value.Value, error) {
+		return a.query(c.Arg("query"))
+	}),
 	addressFilter("ipv4", "query=''", ofVersion(netip.Addr.Is4)),
 	addressFilter("ipv6", "query=''", ofVersion(netip.Addr.Is6)),
 	addressFilter("nthhost", "query", func(c *jinja.Call, a address) (value.Value, error) {
@@ -24,7 +27,9 @@ var addressFilters = []*jinja.Func{
 		return false, nil
 	}),
 	{Name: utils + "ipmath", Aliases: []string{netcommon + "ipmath"}, Params: "amount", Run: ipMath},
-	{Name: utils + "ipwrap", Aliases: []string{netcommon + "ipwrap"}, Run: func(c *jinja.Call) (value.Value, error) { return ipWrap(c.Input), nil }},
+	{Name: utils + "ipwrap", Aliases: []string{netcommon + "ipwrap"}, Run: func(c *jinja.Call) (value.Value, error) {
+		return ipWrap(c.Input), nil
+	}},
 }
 
 const netcommon = "ansible.netcommon."
@@ -58,23 +63,24 @@ func addressFilter(name, params string, f func(*jinja.Call, address) (value.Valu
 		}
 		return false, nil
 	}
-	return &jinja.Func{Name: utils + name, Aliases: []string{netcommon + name}, Params: params, Run: func(c *jinja.Call) (value.Value, error) {
-		items, ok := sequence(c.Input)
-		if !ok {
-			return one(c, c.Input)
-		}
-		kept := &value.List{}
-		for _, item := range items {
-			result, err := one(c, item)
-			if err != nil {
-				return nil, err
+	return &jinja.Func{Name: utils + name, Aliases: []string{netcommon + name}, Params: params,
+		Run: func(c *jinja.Call) (value.Value, error) {
+			items, ok := lists.Sequence(c.Input)
+			if !ok {
+				return one(c, c.Input)
 			}
-			if value.Truthy(result) {
-				kept.Items = append(kept.Items, result)
+			kept := &value.List{}
+			for _, item := range items {
+				result, err := one(c, item)
+				if err != nil {
+					return nil, err
+				}
+				if value.Truthy(result) {
+					kept.Items = append(kept.Items, result)
+				}
 			}
-		}
-		return kept, nil
-	}}
+			return kept, nil
+		}}
 }
 
 func ofVersion(is func(netip.Addr) bool) func(*jinja.Call, address) (value.Value, error) {
@@ -99,7 +105,8 @@ func (a address) size() *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(a
 
 func offset(ip netip.Addr, by *big.Int) (netip.Addr, bool) {
 	n := new(big.Int).SetBytes(ip.AsSlice())
-	if n.Add(n, by); n.Sign() < 0 || n.BitLen() > ip.BitLen() {
+	n.Add(n, by)
+	if n.Sign() < 0 || n.BitLen() > ip.BitLen() {
 		return ip, false
 	}
 	return netip.AddrFromSlice(n.FillBytes(make([]byte, ip.BitLen()/8)))
@@ -196,7 +203,7 @@ func ipMath(c *jinja.Call) (value.Value, error) {
 }
 
 func ipWrap(v value.Value) value.Value {
-	if items, ok := sequence(v); ok {
+	if items, ok := lists.Sequence(v); ok {
 		wrapped := make([]value.Value, len(items))
 		for i, item := range items {
 			wrapped[i] = ipWrap(item)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/lists"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -18,36 +19,16 @@ var combinatoricFilters = []*jinja.Func{
 }
 
 func product(c *jinja.Call) (value.Value, error) {
-	lists, err := operands(c)
+	columns, err := operands(c)
 	repeat := c.Int("repeat")
-	if err := cmp.Or(err, value.CheckItems(value.Times(len(lists), repeat))); err != nil {
+	if err := cmp.Or(err, value.CheckItems(value.Times(len(columns), repeat))); err != nil {
 		return nil, err
 	}
 	if repeat < 0 {
 		return nil, errors.New("repeat cannot be negative")
 	}
-	rows, err := Product(slices.Repeat(lists, repeat))
+	rows, err := lists.Product(slices.Repeat(columns, repeat))
 	return value.NewList(rows...), err
-}
-
-// Product is Python's itertools.product.
-func Product(lists [][]value.Value) ([]value.Value, error) {
-	count := 1
-	for _, list := range lists {
-		count = value.Times(count, len(list))
-	}
-	if err := checkCells(count, len(lists)); err != nil {
-		return nil, err
-	}
-	rows := make([]value.Value, count)
-	for i := range rows {
-		row, rest := make(value.Tuple, len(lists)), i
-		for j, list := range slices.Backward(lists) {
-			row[j], rest = list[rest%len(list)], rest/len(list)
-		}
-		rows[i] = row
-	}
-	return rows, nil
 }
 
 // choose lists the ways to pick r of the input's items, in order or not.
@@ -61,7 +42,7 @@ func choose(c *jinja.Call, ordered bool) (value.Value, error) {
 	if r > len(items) {
 		return rows, nil
 	}
-	if err := checkCells(ways(len(items), r, ordered), r); err != nil {
+	if err := lists.CheckCells(ways(len(items), r, ordered), r); err != nil {
 		return nil, err
 	}
 	used := make([]bool, len(items))
@@ -94,7 +75,8 @@ func ways(n, r int, ordered bool) int {
 	}
 	count := 1
 	for i := 0; i < r && count <= value.MaxItems; i++ {
-		if count *= n - i; !ordered {
+		count *= n - i
+		if !ordered {
 			count /= i + 1
 		}
 	}

@@ -8,22 +8,33 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/jmespath"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/budget"
 )
 
 const (
 	jsonParams = "ensure_ascii=True, skipkeys=False, allow_nan=True, check_circular=True, " +
 		"vault_to_text=True, preprocess_unsafe=False"
-	yamlParams = "width=None, sort_keys=True, default_style=None, explicit_start=None, explicit_end=None, line_break=None"
+	yamlParams = "width=None, sort_keys=True, default_style=None, explicit_start=None, explicit_end=None, " +
+		"line_break=None"
 )
 
 var dataFilters = []*jinja.Func{
-	{Name: builtin + "to_json", Params: "*, indent=None, sort_keys=False, separators=None, " + jsonParams, Verbatim: true, Run: toJSON},
-	{Name: builtin + "to_nice_json", Params: "indent=4, sort_keys=True, *, " + jsonParams, Verbatim: true, Run: toNiceJSON},
-	{Name: builtin + "from_json", Run: fromJSON},
-	{Name: builtin + "to_yaml", Params: "*, indent=None, default_flow_style=None, " + yamlParams, Verbatim: true, Run: toYAML},
+	{
+		Name: builtin + "to_json", Params: "*, indent=None, sort_keys=False, separators=None, " + jsonParams,
+		Verbatim: true, Run: toJSON,
+	},
+	{
+		Name: builtin + "to_nice_json", Params: "indent=4, sort_keys=True, *, separators=None, " + jsonParams,
+		Verbatim: true, Run: toNiceJSON,
+	},
+	{Name: builtin + "from_json", KeepsText: true, Run: fromJSON},
+	{
+		Name: builtin + "to_yaml", Params: "*, indent=None, default_flow_style=None, " + yamlParams,
+		Verbatim: true, Run: toYAML,
+	},
 	{Name: builtin + "to_nice_yaml", Params: "indent=4, *, " + yamlParams, Verbatim: true, Run: toNiceYAML},
 	{Name: builtin + "from_yaml", TakesUndefined: true, KeepsText: true, Run: fromYAML},
 	{Name: builtin + "from_yaml_all", TakesUndefined: true, KeepsText: true, Run: fromYAMLAll},
@@ -56,16 +67,30 @@ func dumpJSON(c *jinja.Call, itemSeparator, keySeparator string) (value.Value, e
 	if !isText {
 		indent = strings.Repeat(" ", min(max(optionalInt(c, "indent", 0), 0), maxIndent+1))
 	}
-	if options.Indent = indent; len(indent) > maxIndent {
+	options.Indent = indent
+	if len(indent) > maxIndent {
 		return nil, &value.LimitError{What: "indent", Limit: maxIndent}
 	}
-	return pyjson.Dumps(c.Input, options)
+	return pyjson.DumpsText(c.Input, options)
+}
+
+// chargeParsing charges the run for what its input will be read as.
+func chargeParsing(c *jinja.Call) error {
+	text, _ := value.AsString(c.Input)
+	return budget.Take(c.Context(), budget.ParseCost(text))
 }
 
 func fromJSON(c *jinja.Call) (value.Value, error) {
+	if err := chargeParsing(c); err != nil {
+		return nil, err
+	}
 	switch text := c.Input.(type) {
 	case *value.Text:
-		return pyjson.DecodeText(text)
+		decoded, err := pyjson.DecodeText(text)
+		if len(text.Spans) == 0 {
+			decoded = c.Derived(decoded)
+		}
+		return decoded, err
 	case string, value.Bytes:
 		return pyjson.DecodeString(toText(text))
 	}
@@ -93,14 +118,19 @@ func dumpYAML(c *jinja.Call, layout pyyaml.Layout) (value.Value, error) {
 	if c.Arg("width") != nil {
 		options.Width = int(min(c.Float("width"), math.MaxInt32))
 	}
-	if style := optionalStr(c, "default_style"); len(style) == 1 && strings.Contains(`'"|>`, style) {
+	style := optionalStr(c, "default_style")
+	if len(style) == 1 && strings.Contains(`'"|>`, style) {
 		options.Style = style[0]
 	}
-	text, err := pyyaml.Dump(c.Input, options)
-	if lineBreak := optionalStr(c, "line_break"); lineBreak == "\r" || lineBreak == "\r\n" {
-		text = strings.ReplaceAll(text, "\n", lineBreak)
+	text, err := pyyaml.DumpText(c.Input, options)
+	if err != nil {
+		return nil, err
 	}
-	return text, err
+	lineBreak := optionalStr(c, "line_break")
+	if lineBreak == "\r" || lineBreak == "\r\n" {
+		text = text.Map(strings.NewReplacer("\n", lineBreak).Replace)
+	}
+	return text, nil
 }
 
 // sharedByTemplate returns a test for the lists and dicts that PyYAML would give
@@ -123,13 +153,15 @@ func sharedByTemplate(c *jinja.Call) func(value.Value) bool {
 func countUses(v value.Value, uses map[value.Value]int) {
 	switch collection := v.(type) {
 	case *value.List:
-		if uses[v]++; uses[v] <= 2 {
+		uses[v]++
+		if uses[v] <= 2 {
 			for _, item := range collection.Items {
 				countUses(item, uses)
 			}
 		}
 	case *value.Dict:
-		if uses[v]++; uses[v] <= 2 {
+		uses[v]++
+		if uses[v] <= 2 {
 			for _, item := range collection.All() {
 				countUses(item, uses)
 			}
@@ -141,6 +173,9 @@ func fromYAML(c *jinja.Call) (value.Value, error) {
 	if _, ok := value.AsString(c.Input); !ok {
 		return c.Input, nil
 	}
+	if err := chargeParsing(c); err != nil {
+		return nil, err
+	}
 	loaded, err := pyyaml.Load(c.Input)
 	return loaded, inText(err)
 }
@@ -149,15 +184,18 @@ func fromYAMLAll(c *jinja.Call) (value.Value, error) {
 	if _, ok := value.AsString(c.Input); !ok {
 		return c.Input, nil
 	}
+	if err := chargeParsing(c); err != nil {
+		return nil, err
+	}
 	documents, err := pyyaml.LoadAll(c.Input)
 	return value.NewList(documents...), inText(err)
 }
 
 // inText turns a fault's position into words, so that it is not taken for a place in the template.
 func inText(err error) error {
-	if fault, ok := errors.AsType[*value.SourceError](err); ok && fault.Position.Line > 0 {
+	if fault, ok := errors.AsType[*value.SourceError](err); ok && fault.Line > 0 {
 		return fmt.Errorf("%w, at line %d, column %d of the text: %.120s",
-			fault.Err, fault.Position.Line, max(fault.Position.Column, 1), strings.TrimSpace(fault.Source))
+			fault.Err, fault.Line, max(fault.Column, 1), strings.TrimSpace(fault.Source))
 	} else if ok {
 		return fault.Err
 	}

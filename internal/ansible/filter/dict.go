@@ -8,18 +8,29 @@ import (
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/lists"
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 var dictFilters = []*jinja.Func{
-	{Name: builtin + "combine", Params: "*terms, recursive=False, list_merge='replace'", KeepsText: true, Run: combine},
+	{
+		Name: builtin + "combine", Params: "*terms, recursive=False, list_merge='replace', **others",
+		KeepsText: true, Run: combine,
+	},
 	{Name: builtin + "dict2items", Params: "key_name='key', value_name='value'", KeepsText: true, Run: dictToItems},
 	{Name: builtin + "items2dict", Params: "key_name='key', value_name='value'", KeepsText: true, Run: itemsToDict},
 	{Name: builtin + "rekey_on_member", Params: "key, duplicates='error'", KeepsText: true, Run: rekeyOnMember},
-	{Name: builtin + "extract", Params: "container, morekeys=None", TakesUndefined: true, KeepsText: true, Run: extract},
+	{
+		Name: builtin + "extract", Params: "container, morekeys=None", TakesUndefined: true,
+		KeepsText: true, Run: extract,
+	},
 	{Name: general + "dict_kv", Params: "key", KeepsText: true, Run: dictKV},
 	{Name: general + "groupby_as_dict", Params: "attribute", KeepsText: true, Run: groupByAsDict},
-	{Name: general + "lists_mergeby", Params: "*terms, recursive=False, list_merge='replace'", KeepsText: true, Run: listsMergeBy},
+	{
+		Name: general + "lists_mergeby", Params: "*terms, recursive=False, list_merge='replace'",
+		KeepsText: true, Run: listsMergeBy,
+	},
 }
 
 // listMerges are the ways to merge an old list and a new one; _rp removes the old items that are in the new.
@@ -73,11 +84,14 @@ func (m merger) values(old, next value.Value) value.Value {
 }
 
 func combine(c *jinja.Call) (value.Value, error) {
+	if c.Keywords.Len() > 0 {
+		return nil, module.Failf("'recursive' and 'list_merge' are the only valid keyword arguments")
+	}
 	m, err := mergerOf(c)
 	if err != nil {
 		return nil, err
 	}
-	terms := Flatten(append([]value.Value{c.Input}, c.Rest...), 1, true)
+	terms := lists.Flatten(append([]value.Value{c.Input}, c.Rest...), 1, true)
 	if err := defined(value.Tuple(terms)); err != nil {
 		return nil, err
 	}
@@ -89,7 +103,7 @@ func combine(c *jinja.Call) (value.Value, error) {
 	for i, term := range slices.Backward(terms) {
 		dict, err := asDict(term)
 		if err != nil {
-			return nil, fmt.Errorf("failed to combine variables: %w", err)
+			return nil, module.Failf("failed to combine variables, expected dicts but got a '%s'", value.TypeName(term))
 		}
 		if i < len(terms)-1 {
 			dict = m.dicts(dict, merged)
@@ -101,8 +115,11 @@ func combine(c *jinja.Call) (value.Value, error) {
 
 func dictToItems(c *jinja.Call) (value.Value, error) {
 	dict, err := asDict(c.Input)
+	if err != nil {
+		return nil, reworded(err, "dict2items requires a dictionary, got %s instead.", classOf(c.Input))
+	}
 	keyName, valueName := c.Arg("key_name"), c.Arg("value_name")
-	if err := cmp.Or(err, value.CheckHashable(keyName), value.CheckHashable(valueName)); err != nil {
+	if err := cmp.Or(value.CheckHashable(keyName), value.CheckHashable(valueName)); err != nil {
 		return nil, err
 	}
 	items := make([]value.Value, dict.Len())
@@ -120,7 +137,7 @@ func member(item, key value.Value) (value.Value, error) {
 	}
 	found, ok := dict.Lookup(key)
 	if !ok {
-		return nil, fmt.Errorf("an item has no key %s", value.Repr(key))
+		return nil, module.Failf("Key %s was not found", value.Str(key))
 	}
 	return found, nil
 }
@@ -132,18 +149,24 @@ func keyOf(item, key value.Value) (value.Value, error) {
 }
 
 func itemsToDict(c *jinja.Call) (value.Value, error) {
-	items, ok := sequence(c.Input)
+	items, ok := lists.Sequence(c.Input)
 	if !ok {
-		return nil, wrongType(c.Input, "a list")
+		return nil, reworded(defined(c.Input), "items2dict requires a list, got %s instead.", classOf(c.Input))
 	}
+	keyName, valueName := c.Arg("key_name"), c.Arg("value_name")
 	dict := value.NewDict(len(items))
 	for _, item := range items {
-		key, err := keyOf(item, c.Arg("key_name"))
-		if err != nil {
-			return nil, err
+		if _, err := asDict(item); err != nil {
+			return nil, reworded(err, "items2dict requires a list of dictionaries, got %s in it.", classOf(item))
 		}
-		found, err := member(item, c.Arg("value_name"))
-		if err != nil {
+		key, keyErr := member(item, keyName)
+		found, err := member(item, valueName)
+		if keyErr != nil || err != nil {
+			return nil, module.Failf("items2dict requires each dictionary in the list to contain the keys "+
+				"'%s' and '%s'",
+				value.Str(keyName), value.Str(valueName))
+		}
+		if err := value.CheckHashable(key); err != nil {
 			return nil, err
 		}
 		dict.Set(key, found)
@@ -154,21 +177,30 @@ func itemsToDict(c *jinja.Call) (value.Value, error) {
 func rekeyOnMember(c *jinja.Call) (value.Value, error) {
 	duplicates := c.Str("duplicates")
 	if duplicates != "error" && duplicates != "overwrite" {
-		return nil, errors.New("duplicates must be error or overwrite")
+		return nil, module.Failf("duplicates parameter to rekey_on_member has unknown value: %s", duplicates)
 	}
-	items, ok := sequence(c.Input)
+	items, ok := lists.Sequence(c.Input)
 	if dict, isDict := c.Input.(*value.Dict); isDict {
 		for _, item := range dict.All() {
 			items = append(items, item)
 		}
 	} else if !ok {
-		return nil, wrongType(c.Input, "a list or dictionary")
+		return nil, reworded(defined(c.Input), "Type is not a valid list, set, or dict")
 	}
-	return index(items, duplicates == "overwrite", func(item value.Value) (value.Value, error) { return member(item, c.Arg("key")) })
+	for _, item := range items {
+		if _, err := asDict(item); err != nil {
+			return nil, reworded(err, "List item is not a valid dict")
+		}
+	}
+	return index(items, duplicates == "overwrite", func(item value.Value) (value.Value, error) {
+		return member(item, c.Arg("key"))
+	})
 }
 
 func groupByAsDict(c *jinja.Call) (value.Value, error) {
-	return index(c.Items(), false, func(item value.Value) (value.Value, error) { return member(item, c.Arg("attribute")) })
+	return index(c.Items(), false, func(item value.Value) (value.Value, error) {
+		return member(item, c.Arg("attribute"))
+	})
 }
 
 func index(items []value.Value, overwrite bool, keyOf func(value.Value) (value.Value, error)) (value.Value, error) {
@@ -179,7 +211,7 @@ func index(items []value.Value, overwrite bool, keyOf func(value.Value) (value.V
 			return nil, err
 		}
 		if _, taken := dict.Lookup(key); taken && !overwrite {
-			return nil, fmt.Errorf("key %s is not unique", value.Repr(key))
+			return nil, module.Failf("Key %s is not unique, cannot correctly turn into dict", value.Str(key))
 		}
 		dict.Set(key, item)
 	}
@@ -220,7 +252,7 @@ func listsMergeBy(c *jinja.Call) (value.Value, error) {
 	}
 	by := c.Rest[len(c.Rest)-1]
 	byKey := &value.Dict{}
-	for _, item := range Flatten(append([]value.Value{c.Input}, c.Rest[:len(c.Rest)-1]...), 2, false) {
+	for _, item := range lists.Flatten(append([]value.Value{c.Input}, c.Rest[:len(c.Rest)-1]...), 2, false) {
 		dict, err := asDict(item)
 		if err != nil {
 			return nil, err

@@ -3,14 +3,9 @@ package filter
 import (
 	"encoding/base64"
 	"errors"
-	"fmt"
-	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/py/pycodec"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -19,35 +14,8 @@ var encodingFilters = []*jinja.Func{
 	{Name: builtin + "b64decode", Params: "encoding='utf-8'", Run: b64decode},
 }
 
-// charsets are by Python's names, less punctuation. UTF-8 needs no conversion, which lets binary data through.
-var charsets = map[string]encoding.Encoding{
-	"utf8": nil, "ascii": nil,
-	"utf16":   unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-	"utf16le": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-	"utf16be": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-	"latin1":  charmap.ISO8859_1, "iso88591": charmap.ISO8859_1,
-	"cp1252": charmap.Windows1252, "windows1252": charmap.Windows1252,
-}
-
-var punctuation = strings.NewReplacer("-", "", "_", "")
-
-func charset(c *jinja.Call) (encoding.Encoding, error) {
-	if !c.Given("encoding") {
-		return nil, nil
-	}
-	found, ok := charsets[punctuation.Replace(strings.ToLower(c.Str("encoding")))]
-	if !ok {
-		return nil, fmt.Errorf("unknown encoding: %s", c.Str("encoding"))
-	}
-	return found, nil
-}
-
 func b64encode(c *jinja.Call) (value.Value, error) {
-	text := toText(c.Input)
-	to, err := charset(c)
-	if to != nil {
-		text, err = to.NewEncoder().String(text)
-	}
+	text, err := pycodec.Encode(toText(c.Input), c.Str("encoding"))
 	if err != nil {
 		return nil, err
 	}
@@ -62,24 +30,18 @@ func b64decode(c *jinja.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeCharset(c, string(data))
-}
-
-func decodeCharset(c *jinja.Call, data string) (string, error) {
-	from, err := charset(c)
-	if from == nil {
-		return data, err
-	}
-	return from.NewDecoder().String(data)
+	return pycodec.Decode(string(data), c.Str("encoding"))
 }
 
 // decodeBase64 is as lenient as Python: it skips foreign characters, and stops after padding.
 func decodeBase64(text string) ([]byte, error) {
 	digits, padding := make([]byte, 0, len(text)), 0
 	for i := range len(text) {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '=':
-			if padding++; len(digits)%4 >= 2 && len(digits)%4+padding >= 4 {
+			padding++
+			if len(digits)%4 >= 2 && len(digits)%4+padding >= 4 {
 				return base64.RawStdEncoding.AppendDecode(nil, digits)
 			}
 		case c == '+', c == '/', c >= '0' && c <= '9', c|0x20 >= 'a' && c|0x20 <= 'z':

@@ -3,10 +3,12 @@
 package filter
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -22,9 +24,10 @@ func Library() jinja.Library {
 		Filters: slices.Concat(
 			logicFilters, textFilters, regexFilters, encodingFilters, hashFilters, dataFilters, dictFilters,
 			listFilters, combinatoricFilters, setFilters, numberFilters, pathFilters, urlFilters, timeFilters,
-			randomFilters, addressFilters,
+			randomFilters, addressFilters, vaultFilters,
 		),
-		Tests: slices.Concat(resultTests, logicTests, regexTests, versionTests, setTests, pathTests, urlTests),
+		Tests: slices.Concat(resultTests, logicTests, regexTests, versionTests, setTests,
+			pathTests, urlTests, vaultTests),
 	}
 }
 
@@ -74,6 +77,16 @@ func wrongType(v value.Value, want string) error {
 	return fmt.Errorf("expected %s, got %s", want, value.TypeName(v))
 }
 
+// reworded returns an error in Ansible's words, unless the cause is an undefined value. The cause may be nil.
+func reworded(cause error, format string, args ...any) error {
+	if _, undefined := errors.AsType[*value.Undefined](cause); undefined {
+		return cause
+	}
+	return module.Failf(format, args...)
+}
+
+func classOf(v value.Value) string { return "<class '" + value.TypeName(v) + "'>" }
+
 // toText is Ansible's to_text: str(), except that bytes are decoded.
 func toText(v value.Value) string {
 	if data, ok := v.(value.Bytes); ok {
@@ -105,12 +118,4 @@ func optionalStr(c *jinja.Call, name string) string {
 		return ""
 	}
 	return c.Str(name)
-}
-
-// sequence returns the items of a list, tuple, range or the like, but not of a str or dict.
-func sequence(v value.Value) ([]value.Value, bool) {
-	if collection, ok := v.(value.Collection); ok {
-		return collection.Elements(), true
-	}
-	return value.Items(v)
 }

@@ -16,7 +16,8 @@ import (
 // evaluate runs an expression as a task would, and returns the result's repr or the error.
 func evaluate(t *testing.T, expression string, vars *value.Dict) string {
 	root := t.TempDir()
-	playbook := "- hosts: localhost\n  gather_facts: false\n  tasks:\n  - set_fact:\n      result: |-\n        {{ [" + expression + "] }}\n"
+	playbook := "- hosts: localhost\n  gather_facts: false\n  tasks:\n  - set_fact:\n      result: |-\n        {{ [" +
+		expression + "] }}\n"
 	if err := os.WriteFile(filepath.Join(root, "playbook.yml"), []byte(playbook), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -30,15 +31,19 @@ func evaluate(t *testing.T, expression string, vars *value.Dict) string {
 
 func TestLimits(t *testing.T) {
 	for _, expression := range []string{
-		"range(20) | permutations", "range(60) | combinations(30)", "[0, 1] | product(repeat=40)", "[0] | product(repeat=10**12)",
-		"'a' | comment(prefix_count=10**12)", "[1] | to_json(indent=10**9)", "('a' * 10**5) | regex_replace('a', 'b' * 10**4)",
+		"range(20) | permutations", "range(60) | combinations(30)", "[0, 1] | product(repeat=40)",
+		"[0] | product(repeat=10**12)",
+		"'a' | comment(prefix_count=10**12)", "[1] | to_json(indent=10**9)",
+		"('a' * 10**5) | regex_replace('a', 'b' * 10**4)",
 		"q('sequence', 'end=10000000000')", "lookup('password', '/dev/null length=10000000000')",
 	} {
-		if got := evaluate(t, expression, nil); !strings.Contains(got, "over the limit") {
+		got := evaluate(t, expression, nil)
+		if !strings.Contains(got, "over the limit") {
 			t.Errorf("%s gave %.200s", expression, got)
 		}
 	}
-	if got := evaluate(t, "[1] | json_query('[@, @] | ' * 60 ~ '@')", nil); !strings.Contains(got, "more than") {
+	got := evaluate(t, "[1] | json_query('[@, @] | ' * 60 ~ '@')", nil)
+	if !strings.Contains(got, "more than") {
 		t.Errorf("a query that doubles its data gave %.200s", got)
 	}
 }
@@ -53,7 +58,8 @@ func TestResourceTextStaysInItsQuotes(t *testing.T) {
 		`('{"n": ' ~ note | to_json ~ '}') | from_yaml`, `('{"n": ' ~ note | to_json ~ '}') | from_json`,
 		`{'n': note} | to_yaml | from_yaml`, `('n: "%s"' % (('"%s"' % note) | from_yaml)) | from_yaml`,
 	} {
-		if got := evaluate(t, expression, vars); got != want {
+		got := evaluate(t, expression, vars)
+		if got != want {
 			t.Errorf("%s gave %s", expression, got)
 		}
 	}
@@ -70,7 +76,8 @@ func TestAddresses(t *testing.T) {
 		"'10.0.0.0/8' | nthhost(305), '10.0.0.255' | ipmath(1)":              "'10.0.1.49', '10.0.1.0'",
 		"['::1', 'host', 'fe80::/10'] | ipwrap":                              "['[::1]', 'host', '[fe80::]/10']",
 	} {
-		if got := evaluate(t, expression, nil); got != "["+want+"]" {
+		got := evaluate(t, expression, nil)
+		if got != "["+want+"]" {
 			t.Errorf("%s gave %s, want %s", expression, got, want)
 		}
 	}

@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"cmp"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -16,19 +15,30 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/crypto/blake2b"
 
+	"github.com/reeve/reeve/internal/ansible/confighash"
 	"github.com/reeve/reeve/internal/ansible/crypt"
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 var hashFilters = []*jinja.Func{
-	{Name: builtin + "hash", Params: "hashtype='sha1'", Run: func(c *jinja.Call) (value.Value, error) { return digest(c, c.Str("hashtype")) }},
-	{Name: builtin + "sha1", Aliases: builtins("checksum"), Run: func(c *jinja.Call) (value.Value, error) { return digest(c, "sha1") }},
+	{Name: builtin + "hash", Params: "hashtype='sha1'", Run: func(c *jinja.Call) (value.Value, error) {
+		return digest(c, c.Str("hashtype"))
+	}},
+	{Name: builtin + "sha1", Aliases: builtins("checksum"), Run: func(c *jinja.Call) (value.Value, error) {
+		return digest(c, "sha1")
+	}},
 	{Name: builtin + "md5", Run: func(c *jinja.Call) (value.Value, error) { return digest(c, "md5") }},
 	{Name: builtin + "to_uuid", Params: "namespace='361e6d51-faec-444a-9079-341386da8e2e'", Run: toUUID},
-	{Name: builtin + "password_hash", Params: "hashtype='sha512', salt=None, salt_size=None, rounds=None, ident=None", Run: passwordHash},
-	{Name: "kubernetes.core.k8s_config_resource_name", Aliases: []string{"community.kubernetes.k8s_config_resource_name"}, Run: configResourceName},
+	{
+		Name:   builtin + "password_hash",
+		Params: "hashtype='sha512', salt=None, salt_size=None, rounds=None, ident=None", Run: passwordHash,
+	},
+	{
+		Name:    "kubernetes.core.k8s_config_resource_name",
+		Aliases: []string{"community.kubernetes.k8s_config_resource_name"}, Run: configResourceName,
+	},
 }
 
 var hashes = map[string]func() hash.Hash{
@@ -55,9 +65,10 @@ func digest(c *jinja.Call, algorithm string) (value.Value, error) {
 }
 
 func toUUID(c *jinja.Call) (value.Value, error) {
-	namespace, err := uuid.Parse(c.Str("namespace"))
+	given := value.Str(c.Arg("namespace"))
+	namespace, err := uuid.Parse(given)
 	if err != nil {
-		return nil, fmt.Errorf("invalid value for 'namespace': %w", err)
+		return nil, module.Failf("Invalid value '%s' for 'namespace': %w", given, err)
 	}
 	return uuid.NewSHA1(namespace, []byte(toText(c.Input))).String(), nil
 }
@@ -78,41 +89,6 @@ func configResourceName(c *jinja.Call) (value.Value, error) {
 	if !ok {
 		return nil, errors.New("resource must have a metadata.name key to generate a resource name")
 	}
-	suffix, err := ConfigHash(resource)
+	suffix, err := confighash.Of(resource)
 	return name + "-" + suffix, err
-}
-
-// consonants keeps a hash from spelling words, as kubectl's --append-hash does.
-var consonants = strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t")
-
-// ConfigHash returns what the k8s module's append_hash puts after the name of
-// a ConfigMap or Secret and a hyphen.
-func ConfigHash(resource *value.Dict) (string, error) {
-	orEmpty := func(path ...string) value.Value { return cmp.Or(resource.Dig(path...), value.Value("")) }
-	nameKey := "name"
-	if !value.Truthy(orEmpty("metadata", "name")) && value.Truthy(orEmpty("metadata", "generateName")) {
-		nameKey = "generateName"
-	}
-	// The keys are hashed in this order, and only those of the data are sorted.
-	fields := value.DictOf("data", orEmpty("data"), "kind", orEmpty("kind"), nameKey, orEmpty("metadata", nameKey))
-	if data, ok := resource.Get("data"); ok {
-		fields.Set("data", data)
-	}
-	switch kind := value.Str(orEmpty("kind")); kind {
-	case "ConfigMap":
-	case "Secret":
-		fields.Set("type", orEmpty("type"))
-	default:
-		return "", fmt.Errorf("only a ConfigMap or a Secret has a hash, not %q", kind)
-	}
-	var parts []string
-	for key, field := range fields.All() {
-		text, err := pyjson.Dumps(field, pyjson.Options{SortKeys: true, ItemSeparator: ",", KeySeparator: ":"})
-		if err != nil {
-			return "", err
-		}
-		parts = append(parts, fmt.Sprintf("%q:%s", key, text))
-	}
-	sum := sha256.Sum256([]byte("{" + strings.Join(parts, ",") + "}"))
-	return consonants.Replace(hex.EncodeToString(sum[:5])), nil
 }

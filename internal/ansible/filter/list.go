@@ -2,11 +2,11 @@ package filter
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/lists"
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -31,27 +31,7 @@ func flatten(c *jinja.Call) (value.Value, error) {
 	if _, err := value.Inspect(c.Input); err != nil {
 		return nil, err
 	}
-	return value.NewList(Flatten(c.Items(), levels, c.Bool("skip_nulls"))...), nil
-}
-
-// Flatten replaces the lists among items with their own items, to a depth of
-// levels. The nulls that it can skip are None and the words None and null.
-func Flatten(items []value.Value, levels int, skipNulls bool) []value.Value {
-	return appendFlat(make([]value.Value, 0, len(items)), items, levels, skipNulls)
-}
-
-func appendFlat(flat, items []value.Value, levels int, skipNulls bool) []value.Value {
-	for _, item := range items {
-		if word, _ := value.AsString(item); skipNulls && (item == nil || word == "None" || word == "null") {
-			continue
-		}
-		if inner, ok := sequence(item); ok && levels > 0 {
-			flat = appendFlat(flat, inner, levels-1, skipNulls)
-		} else {
-			flat = append(flat, item)
-		}
-	}
-	return flat
+	return value.NewList(lists.Flatten(c.Items(), levels, c.Bool("skip_nulls"))...), nil
 }
 
 func subelements(c *jinja.Call) (value.Value, error) {
@@ -61,106 +41,56 @@ func subelements(c *jinja.Call) (value.Value, error) {
 			elements = append(elements, element)
 		}
 	} else if !ok {
-		return nil, wrongType(c.Input, "a list of dicts or a nested dict")
+		return nil, reworded(defined(c.Input), "obj must be a list of dicts or a nested dict")
 	}
 	keys, ok := value.Items(c.Arg("subelements"))
 	if !ok {
-		keys = value.Strings(strings.Split(c.Str("subelements"), ".")).Items
+		path, err := asStr(c.Arg("subelements"))
+		if err != nil {
+			return nil, reworded(err, "subelements must be a list or a string")
+		}
+		keys = value.Strings(strings.Split(path, ".")).Items
 	}
-	pairs, err := Subelements(elements, keys, c.Bool("skip_missing"))
+	pairs, err := lists.Subelements(elements, keys, c.Bool("skip_missing"))
 	return value.NewList(pairs...), err
-}
-
-// Subelements pairs each element with each item of the list that keys lead to in it.
-func Subelements(elements, keys []value.Value, skipMissing bool) (pairs []value.Value, err error) {
-	for _, element := range elements {
-		found := element
-		for _, key := range keys {
-			_, isDict := found.(*value.Dict)
-			if found, err = member(found, key); err != nil && isDict && skipMissing {
-				found = &value.List{}
-				break
-			} else if err != nil {
-				return nil, err
-			}
-		}
-		list, ok := found.(*value.List)
-		if !ok {
-			return nil, fmt.Errorf("the key %s should point to a list, got %s", value.Str(value.NewList(keys...)), value.TypeName(found))
-		}
-		for _, item := range list.Items {
-			pairs = append(pairs, value.Tuple{element, item})
-		}
-		if err := value.CheckItems(len(pairs)); err != nil {
-			return nil, err
-		}
-	}
-	return pairs, nil
 }
 
 // operands returns the items of the input and of each further argument.
 func operands(c *jinja.Call) ([][]value.Value, error) {
-	lists := [][]value.Value{c.Items()}
+	columns := [][]value.Value{c.Items()}
 	for _, other := range c.Rest {
 		items, err := value.ToList(other)
 		if err != nil {
 			return nil, err
 		}
-		lists = append(lists, items)
+		columns = append(columns, items)
 	}
-	return lists, nil
+	return columns, nil
 }
 
 func byLength(a, b []value.Value) int { return len(a) - len(b) }
 
 func zip(c *jinja.Call) (value.Value, error) {
-	lists, err := operands(c)
+	columns, err := operands(c)
 	if err != nil {
 		return nil, err
 	}
-	shortest := len(slices.MinFunc(lists, byLength))
-	if c.Bool("strict") && shortest != len(slices.MaxFunc(lists, byLength)) {
+	shortest := len(slices.MinFunc(columns, byLength))
+	if c.Bool("strict") && shortest != len(slices.MaxFunc(columns, byLength)) {
 		return nil, errors.New("the arguments differ in length")
 	}
-	for i := range lists {
-		lists[i] = lists[i][:shortest]
+	for i := range columns {
+		columns[i] = columns[i][:shortest]
 	}
-	rows, err := ZipLongest(lists, nil)
+	rows, err := lists.ZipLongest(columns, nil)
 	return value.NewList(rows...), err
 }
 
 func zipLongest(c *jinja.Call) (value.Value, error) {
-	lists, err := operands(c)
+	columns, err := operands(c)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := ZipLongest(lists, c.Arg("fillvalue"))
+	rows, err := lists.ZipLongest(columns, c.Arg("fillvalue"))
 	return value.NewList(rows...), err
-}
-
-// ZipLongest is Python's itertools.zip_longest, of one list or more.
-func ZipLongest(lists [][]value.Value, fill value.Value) ([]value.Value, error) {
-	longest := len(slices.MaxFunc(lists, byLength))
-	if err := checkCells(longest, len(lists)); err != nil {
-		return nil, err
-	}
-	rows := make([]value.Value, longest)
-	for i := range rows {
-		row := make(value.Tuple, len(lists))
-		for j, list := range lists {
-			if row[j] = fill; i < len(list) {
-				row[j] = list[i]
-			}
-		}
-		rows[i] = row
-	}
-	return rows, nil
-}
-
-// checkCells refuses a list of rows that would be too large.
-func checkCells(rows, columns int) error {
-	if value.Times(rows, columns) > value.MaxNodes {
-		return &value.LimitError{What: "the number of values in a list", Limit: value.MaxNodes}
-	}
-	return value.CheckItems(rows)
 }

@@ -1,32 +1,40 @@
 package filter
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 var logicFilters = []*jinja.Func{
 	{Name: builtin + "bool", KeepsText: true, Run: toBool},
-	{Name: builtin + "ternary", Params: "true_val, false_val, none_val=None", TakesUndefined: true, KeepsText: true, Run: ternary},
+	{
+		Name: builtin + "ternary", Params: "true_val, false_val, none_val=None", TakesUndefined: true,
+		KeepsText: true, Run: ternary,
+	},
 	{Name: builtin + "mandatory", Params: "msg=None", TakesUndefined: true, KeepsText: true, Run: mandatory},
 	{Name: builtin + "type_debug", TakesUndefined: true, KeepsText: true, Run: typeDebug},
 }
 
 var logicTests = []*jinja.Func{
-	{Name: builtin + "truthy", Params: "convert_bool=False", Run: func(c *jinja.Call) (value.Value, error) { return truthy(c), nil }},
-	{Name: builtin + "falsy", Params: "convert_bool=False", Run: func(c *jinja.Call) (value.Value, error) { return !truthy(c), nil }},
-	{Name: builtin + "any", Run: func(c *jinja.Call) (value.Value, error) { return slices.ContainsFunc(c.Items(), c.Truth), nil }},
+	{Name: builtin + "truthy", Params: "convert_bool=False", Run: func(c *jinja.Call) (value.Value, error) {
+		return truthy(c), nil
+	}},
+	{Name: builtin + "falsy", Params: "convert_bool=False", Run: func(c *jinja.Call) (value.Value, error) {
+		return !truthy(c), nil
+	}},
+	{Name: builtin + "any", Run: func(c *jinja.Call) (value.Value, error) {
+		return slices.ContainsFunc(c.Items(), c.Truth), nil
+	}},
 	{Name: builtin + "all", Run: func(c *jinja.Call) (value.Value, error) {
 		return !slices.ContainsFunc(c.Items(), func(item value.Value) bool { return !c.Truth(item) }), nil
 	}},
-	{Name: builtin + "nan", Aliases: builtins("isnan"), Run: func(c *jinja.Call) (value.Value, error) { return value.IsNaN(c.Input), nil }},
-	// No value is encrypted, as the loader refuses !vault.
-	{Name: builtin + "vault_encrypted", Run: func(*jinja.Call) (value.Value, error) { return false, nil }},
+	{Name: builtin + "nan", Aliases: builtins("isnan"), Run: func(c *jinja.Call) (value.Value, error) {
+		return value.IsNaN(c.Input), nil
+	}},
 }
 
 var resultTests = []*jinja.Func{
@@ -34,6 +42,7 @@ var resultTests = []*jinja.Func{
 	{Name: builtin + "success", Aliases: builtins("succeeded", "successful"), Run: resultFlag("failed", false)},
 	{Name: builtin + "unreachable", Run: resultFlag("unreachable", true)},
 	{Name: builtin + "reachable", Run: resultFlag("unreachable", false)},
+	{Name: builtin + "timedout", Run: resultFlag("timedout", true)},
 	{Name: builtin + "skipped", Aliases: builtins("skip"), Run: resultFlag("skipped", true)},
 	{Name: builtin + "changed", Aliases: builtins("change"), Run: changed},
 	{Name: builtin + "started", Run: jobReached("started")},
@@ -66,15 +75,16 @@ func mandatory(c *jinja.Call) (value.Value, error) {
 	case !ok:
 		return c.Input, nil
 	case c.Arg("msg") != nil:
-		return nil, errors.New(value.Str(c.Arg("msg")))
+		return nil, module.Failf("%s", value.Str(c.Arg("msg")))
 	case undefined.Name != "":
-		return nil, fmt.Errorf("mandatory variable '%s' not defined", undefined.Name)
+		return nil, module.Failf("Mandatory variable '%s'  not defined.", undefined.Name)
 	}
-	return nil, errors.New("mandatory variable not defined: " + undefined.Message)
+	return nil, module.Failf("Mandatory variable not defined: %s", undefined.Message)
 }
 
 func typeDebug(c *jinja.Call) (value.Value, error) {
-	switch text, ok := c.Input.(*value.Text); {
+	text, ok := c.Input.(*value.Text)
+	switch {
 	case !ok:
 	case text.Class == value.Markup:
 		return "Markup", nil

@@ -14,8 +14,9 @@ import (
 	"syscall"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/lists"
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -23,17 +24,23 @@ var pathFilters = []*jinja.Func{
 	{Name: builtin + "basename", Run: onStr(func(p string) string { return p[strings.LastIndexByte(p, '/')+1:] })},
 	{Name: builtin + "dirname", Run: onStr(func(p string) string { return directory(p, "/") })},
 	{Name: builtin + "splitext", Run: onStr(splitExtension)},
-	{Name: builtin + "normpath", Run: onStr(normalPath)},
-	{Name: builtin + "realpath", Run: onStr(realPath)},
-	{Name: builtin + "expanduser", Run: onStr(expandUser)},
-	{Name: builtin + "expandvars", Run: onStr(func(p string) string { return module.ExpandPath(" " + p)[1:] })}, // The space shields a ~.
-	{Name: builtin + "fileglob", Run: onStr(func(p string) *value.List { return value.Strings(pypath.Files(p)) })},
-	{Name: builtin + "relpath", Params: "start='.'", Run: relativePath},
+	{Name: builtin + "normpath", Run: resolving(onStr(normalPath))},
+	{Name: builtin + "realpath", Run: resolving(onStr(realPath))},
+	{Name: builtin + "expanduser", Run: resolving(onStr(expandUser))},
+	{Name: builtin + "expandvars", Run: resolving(onStr(expandVariables))},
+	{Name: builtin + "fileglob", Run: fileGlob},
+	{Name: builtin + "relpath", Params: "start='.'", Run: resolving(relativePath)},
 	{Name: builtin + "path_join", Aliases: []string{general + "path_join"}, Run: joinPaths},
 	{Name: builtin + "commonpath", Run: commonPath},
-	{Name: builtin + "win_splitdrive", Run: onStr(func(p string) value.Tuple { return value.Tuple{drive(p), p[len(drive(p)):]} })},
-	{Name: builtin + "win_dirname", Run: onStr(func(p string) string { return drive(p) + directory(p[len(drive(p)):], `\/`) })},
-	{Name: builtin + "win_basename", Run: onStr(func(p string) string { return p[max(len(drive(p)), strings.LastIndexAny(p, `\/`)+1):] })},
+	{Name: builtin + "win_splitdrive", Run: onStr(func(p string) value.Tuple {
+		return value.Tuple{drive(p), p[len(drive(p)):]}
+	})},
+	{Name: builtin + "win_dirname", Run: onStr(func(p string) string {
+		return drive(p) + directory(p[len(drive(p)):], `\/`)
+	})},
+	{Name: builtin + "win_basename", Run: onStr(func(p string) string {
+		return p[max(len(drive(p)), strings.LastIndexAny(p, `\/`)+1):]
+	})},
 }
 
 var pathTests = []*jinja.Func{
@@ -42,9 +49,42 @@ var pathTests = []*jinja.Func{
 	{Name: builtin + "link_exists", Run: onOwnMode(func(fs.FileMode) bool { return true })},
 	{Name: builtin + "directory", Aliases: builtins("is_dir"), Run: onStr(pypath.IsDir)},
 	{Name: builtin + "file", Aliases: builtins("is_file"), Run: onStr(pypath.IsFile)},
-	{Name: builtin + "link", Aliases: builtins("is_link"), Run: onOwnMode(func(m fs.FileMode) bool { return m&fs.ModeSymlink != 0 })},
+	{Name: builtin + "link", Aliases: builtins("is_link"), Run: onOwnMode(func(m fs.FileMode) bool {
+		return m&fs.ModeSymlink != 0
+	})},
 	{Name: builtin + "mount", Aliases: builtins("is_mount"), Run: onStr(isMount)},
 	{Name: builtin + "same_file", Aliases: builtins("is_same_file"), Params: "f2", Run: sameFile},
+}
+
+// resolving checks a path before a filter whose result no longer shows that a resource's text has left the
+// role's folder. A path that is wholly a field has no such folder yet, and is checked where it is used.
+func resolving(filter run) run {
+	return func(c *jinja.Call) (value.Value, error) {
+		if text, ok := c.Input.(*value.Text); ok && !isWhollyAField(text) {
+			if err := value.CheckPath(text); err != nil {
+				return nil, err
+			}
+		}
+		return filter(c)
+	}
+}
+
+func isWhollyAField(text *value.Text) bool {
+	fields := text.Fields()
+	return len(fields) == 1 && fields[0].Form <= value.Derived && fields[0].End-fields[0].Start == len(text.S)
+}
+
+func expandVariables(p string) string {
+	// The space shields a ~.
+	return module.ExpandPath(" " + p)[1:]
+}
+
+func fileGlob(c *jinja.Call) (value.Value, error) {
+	pattern, err := asStr(c.Input)
+	if err := cmp.Or(err, value.CheckPath(c.Input)); err != nil {
+		return nil, err
+	}
+	return value.Strings(pypath.Files(pattern)), nil
 }
 
 func directory(p, separators string) string {
@@ -109,7 +149,7 @@ func relativePath(c *jinja.Call) (value.Value, error) {
 }
 
 func pathList(v value.Value) ([]string, error) {
-	items, _ := sequence(v)
+	items, _ := lists.Sequence(v)
 	if len(items) == 0 {
 		return nil, wrongType(v, "a list of paths")
 	}
@@ -126,6 +166,10 @@ func pathList(v value.Value) ([]string, error) {
 func joinPaths(c *jinja.Call) (value.Value, error) {
 	if _, ok := value.AsString(c.Input); ok {
 		return c.Input, nil
+	}
+	if _, ok := lists.Sequence(c.Input); !ok {
+		return nil, reworded(defined(c.Input), "|path_join expects string or sequence, got %s instead.",
+			classOf(c.Input))
 	}
 	parts, err := pathList(c.Input)
 	var joined []byte
@@ -173,7 +217,8 @@ func onOwnMode(test func(fs.FileMode) bool) run {
 
 func isMount(p string) bool {
 	var own, parent syscall.Stat_t
-	if syscall.Lstat(p, &own) != nil || own.Mode&syscall.S_IFMT == syscall.S_IFLNK || syscall.Lstat(p+"/..", &parent) != nil {
+	if syscall.Lstat(p, &own) != nil || own.Mode&syscall.S_IFMT == syscall.S_IFLNK ||
+		syscall.Lstat(p+"/..", &parent) != nil {
 		return false
 	}
 	return own.Dev != parent.Dev || own.Ino == parent.Ino

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
-	"github.com/reeve/reeve/internal/ansible/pyrandom"
+	"github.com/reeve/reeve/internal/ansible/py/pyrandom"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -33,7 +33,8 @@ func withRandom(f func(*jinja.Call, *pyrandom.Random) (value.Value, error)) run 
 
 func random(c *jinja.Call, generator *pyrandom.Random) (value.Value, error) {
 	if end, ok := value.AsBig(c.Input); ok {
-		start, step := big.NewInt(int64(optionalInt(c, "start", 0))), big.NewInt(int64(cmp.Or(optionalInt(c, "step", 1), 1)))
+		start, step := big.NewInt(int64(optionalInt(c,
+			"start", 0))), big.NewInt(int64(cmp.Or(optionalInt(c, "step", 1), 1)))
 		count := new(big.Int).Sub(end, start)
 		count.Add(count, step).Sub(count, big.NewInt(int64(step.Sign()))).Quo(count, step)
 		if count.Sign() <= 0 {
@@ -44,6 +45,9 @@ func random(c *jinja.Call, generator *pyrandom.Random) (value.Value, error) {
 	}
 	if c.Bool("start") || c.Bool("step") {
 		return nil, errors.New("start and step can only be used with integer values")
+	}
+	if !value.Iterable(c.Input) {
+		return nil, reworded(defined(c.Input), "random can only be used on sequences and integers")
 	}
 	items := c.Items()
 	if len(items) == 0 {
@@ -69,7 +73,8 @@ var macPrefix = regexp.MustCompile(`^[0-9a-f]{2}(:[0-9a-f]{2}){0,4}$`)
 func randomMAC(c *jinja.Call, generator *pyrandom.Random) (value.Value, error) {
 	address := strings.ToLower(c.Text())
 	if !macPrefix.MatchString(address) {
-		return nil, fmt.Errorf("invalid MAC prefix %.40q: expected up to five pairs of hex digits, such as 52:54:00", address)
+		return nil, fmt.Errorf("invalid MAC prefix %.40q: expected up to five pairs of hex digits, such as 52:54:00",
+			address)
 	}
 	const tenDigits = 1 << 36
 	digits := strconv.FormatInt(tenDigits+generator.BelowBig(big.NewInt(15*tenDigits)).Int64(), 16)

@@ -9,14 +9,18 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
-	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 var regexFilters = []*jinja.Func{
 	{Name: builtin + "regex_replace", Run: regexReplace,
 		Params: "pattern='', replacement='', ignorecase=False, multiline=False, count=0, mandatory_count=0"},
-	{Name: builtin + "regex_search", Params: "regex, *groups, ignorecase=False, multiline=False, **ignored", Run: regexSearch},
+	{
+		Name: builtin + "regex_search", Params: "regex, *groups, ignorecase=False, multiline=False, **ignored",
+		Run: regexSearch,
+	},
 	{Name: builtin + "regex_findall", Params: "regex, multiline=False, ignorecase=False", Run: regexFindAll},
 	{Name: builtin + "regex_escape", Params: "re_type='python'", Run: regexEscape},
 }
@@ -61,7 +65,8 @@ func regexReplace(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	}
 	result, replaced, err := re.Sub(toText(c.Input), c.Str("replacement"), c.Int("count"))
-	if want := c.Int("mandatory_count"); err == nil && want != 0 && want != replaced {
+	want := c.Int("mandatory_count")
+	if err == nil && want != 0 && want != replaced {
 		return nil, fmt.Errorf("'%s' should match %d times, but matches %d times", c.Str("pattern"), want, replaced)
 	}
 	return result, err
@@ -136,6 +141,8 @@ func regexEscape(c *jinja.Call) (value.Value, error) {
 		return pyre.Escape(toText(c.Input)), nil
 	case "posix_basic":
 		return posixBasicEscaper.Replace(toText(c.Input)), nil
+	case "posix_extended":
+		return nil, module.Failf("Regex type (posix_extended) not yet implemented")
 	}
-	return nil, errors.New("re_type must be python or posix_basic")
+	return nil, module.Failf("Invalid regex type (%s)", c.Str("re_type"))
 }

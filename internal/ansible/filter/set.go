@@ -1,12 +1,12 @@
 package filter
 
 import (
-	"errors"
 	"hash/maphash"
 	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -29,15 +29,18 @@ var setTests = []*jinja.Func{
 		Run: func(c *jinja.Call) (value.Value, error) { return value.Contains(c.Input, c.Arg("value")) }},
 }
 
-func setFilter(name string, onInts func(a, b *intSet) []value.Value, operate func(a, b []value.Value) []value.Value) *jinja.Func {
-	return &jinja.Func{Name: builtin + name, Params: "b", KeepsText: true, Run: func(c *jinja.Call) (value.Value, error) {
-		a, b := c.Items(), c.List("b")
-		if smallInts(a) && smallInts(b) {
-			return value.NewList(onInts(newIntSet(a...), newIntSet(b...))...), nil
-		}
-		items := operate(a, b)
-		return distinct(items, items), value.CheckItems(len(items))
-	}}
+func setFilter(
+	name string, onInts func(a, b *intSet) []value.Value, operate func(a, b []value.Value) []value.Value,
+) *jinja.Func {
+	return &jinja.Func{Name: builtin + name, Params: "b", KeepsText: true,
+		Run: func(c *jinja.Call) (value.Value, error) {
+			a, b := c.Items(), c.List("b")
+			if smallInts(a) && smallInts(b) {
+				return value.NewList(onInts(newIntSet(a...), newIntSet(b...))...), nil
+			}
+			items := operate(a, b)
+			return distinct(items, items), value.CheckItems(len(items))
+		}}
 }
 
 // members is a set that also takes lists and dicts, at linear cost.
@@ -51,7 +54,9 @@ func (m *members) has(item value.Value) bool {
 		_, found := m.hashable.Lookup(item)
 		return found
 	}
-	return slices.ContainsFunc(m.others[fingerprint(item)], func(other value.Value) bool { return value.Equal(item, other) })
+	return slices.ContainsFunc(m.others[fingerprint(item)], func(other value.Value) bool {
+		return value.Equal(item, other)
+	})
 }
 
 // add reports whether item was new.
@@ -131,7 +136,8 @@ func unique(c *jinja.Call) (value.Value, error) {
 	// Jinja's filter, which ignores case, needs keys that can be hashed. Ansible's stand-in compares exactly.
 	if !value.Hashable(value.Tuple(keys)) {
 		if c.Arg("attribute") != nil || c.Arg("case_sensitive") == false {
-			return nil, errors.New("attribute and case_sensitive=false cannot be used with lists or dicts as keys")
+			return nil, module.Failf("Jinja2's unique filter failed and we cannot fall back to Ansible's version, " +
+				"which does not support case_sensitive=false or attribute with lists or dicts as keys")
 		}
 	} else if !c.Bool("case_sensitive") {
 		for i, key := range keys {

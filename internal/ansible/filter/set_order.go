@@ -44,7 +44,8 @@ func (s *intSet) slot(item value.Value) *value.Value {
 }
 
 func (s *intSet) add(item value.Value) {
-	if slot := s.slot(item); *slot == nil {
+	slot := s.slot(item)
+	if *slot == nil {
 		*slot = item
 		s.used++
 		s.reserve(s.used, 4)
@@ -64,7 +65,8 @@ func (s *intSet) reserve(count, factor int) {
 }
 
 func (s *intSet) merge(other *intSet) *intSet {
-	if s.reserve(s.used+other.used, 2); s.used == 0 && len(s.slots) == len(other.slots) {
+	s.reserve(s.used+other.used, 2)
+	if s.used == 0 && len(s.slots) == len(other.slots) {
 		return &intSet{slices.Clone(other.slots), other.used}
 	}
 	for _, item := range other.items() {

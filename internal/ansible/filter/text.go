@@ -41,7 +41,8 @@ func split(c *jinja.Call) (value.Value, error) {
 
 func splitAtSpaces(text string, limit int) (words []string) {
 	for {
-		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" {
+		text = strings.TrimLeftFunc(text, unicode.IsSpace)
+		if text == "" {
 			return words
 		}
 		end := strings.IndexFunc(text, unicode.IsSpace)
@@ -54,11 +55,13 @@ func splitAtSpaces(text string, limit int) (words []string) {
 
 // quote is Python's shlex.quote.
 func quote(c *jinja.Call) (value.Value, error) {
-	var text string
-	if c.Input != nil {
-		text = toText(c.Input)
+	switch input := c.Input.(type) {
+	case nil:
+		return process.Quote(""), nil
+	case value.Bytes:
+		return process.Quote(string(input)), nil
 	}
-	return process.Quote(text), nil
+	return process.QuoteText(value.AsText(c.Input)).Plain(), nil
 }
 
 var commentStyles = map[string]struct{ beginning, decoration, end string }{
@@ -91,17 +94,20 @@ func comment(c *jinja.Call) (value.Value, error) {
 		prefix += newline
 	}
 	before, after := max(c.Int("prefix_count"), 0), max(c.Int("postfix_count"), 0)
-	size := value.Times(len(prefix), before) + value.Times(len(postfix), after) + value.Times(len(decoration), strings.Count(text, newline))
+	size := value.Times(len(prefix), before) + value.Times(len(postfix), after) +
+		value.Times(len(decoration), strings.Count(text, newline))
 	if err := value.CheckText(size); err != nil {
 		return nil, err
 	}
 	text = decoration + strings.ReplaceAll(text, newline, newline+decoration)
 	text = strings.ReplaceAll(text, decoration+newline, bare+newline)
 	text = strings.Repeat(prefix, before) + text + strings.Repeat(postfix, after)
-	if beginning := option("beginning", style.beginning); beginning != "" {
+	beginning := option("beginning", style.beginning)
+	if beginning != "" {
 		text = beginning + newline + text
 	}
-	if end := option("end", style.end); end != "" {
+	end := option("end", style.end)
+	if end != "" {
 		text += newline + end
 	}
 	return text, nil

@@ -1,13 +1,13 @@
 package filter
 
 import (
-	"fmt"
 	"math"
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/py/pytime"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pytime"
 )
 
 var timeFilters = []*jinja.Func{
@@ -29,10 +29,11 @@ func strftime(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	}
 	t := time.Now()
-	if second := c.Arg("second"); second != nil {
+	second := c.Arg("second")
+	if second != nil {
 		seconds, ok := value.ParseFloat(value.Str(second))
 		if !ok {
-			return nil, fmt.Errorf("invalid value for epoch value (%s)", value.Str(second))
+			return nil, module.Failf("Invalid value for epoch value (%s)", value.Str(second))
 		}
 		t = time.Unix(int64(math.Floor(seconds)), 0)
 	}

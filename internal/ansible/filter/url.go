@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/py/pycodec"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -19,16 +20,21 @@ var urlFilters = []*jinja.Func{
 }
 
 var urlTests = []*jinja.Func{
-	{Name: builtin + "uri", Params: "schemes=None", Run: func(c *jinja.Call) (value.Value, error) { return isURI(c), nil }},
+	{Name: builtin + "uri", Params: "schemes=None", Run: func(c *jinja.Call) (value.Value, error) {
+		return isURI(c), nil
+	}},
 	{Name: builtin + "url", Params: "schemes=None", Run: func(c *jinja.Call) (value.Value, error) {
 		parts := splitURL(c.Text())
 		return isURI(c) && (parts.netloc != "" || parts.scheme == "file"), nil
 	}},
-	{Name: builtin + "urn", Run: func(c *jinja.Call) (value.Value, error) { return splitURL(c.Text()).scheme == "urn", nil }},
+	{Name: builtin + "urn", Run: func(c *jinja.Call) (value.Value, error) {
+		return splitURL(c.Text()).scheme == "urn", nil
+	}},
 }
 
 // urlPattern is from appendix B of RFC 3986. Unlike net/url it takes any text, and decodes nothing, as Python does.
-var urlPattern = regexp.MustCompile(`(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?`)
+var urlPattern = regexp.MustCompile(`(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?` +
+	`([^?#]*)(?:\?([^#]*))?(?:#(.*))?`)
 
 var urlNoise = strings.NewReplacer("\t", "", "\r", "", "\n", "")
 
@@ -70,7 +76,8 @@ func splitNetloc(netloc string, result *value.Dict) error {
 	at := strings.LastIndexByte(netloc, '@')
 	if at >= 0 {
 		username, password, hasPassword := strings.Cut(netloc[:at], ":")
-		if result.Set("username", username); hasPassword {
+		result.Set("username", username)
+		if hasPassword {
 			result.Set("password", password)
 		}
 	}
@@ -106,7 +113,7 @@ func urlDecode(c *jinja.Call) (value.Value, error) {
 		data, _ := hex.DecodeString(escape[1:])
 		return string(data)
 	})
-	if text, err = decodeCharset(c, text); err != nil || utf8.ValidString(text) {
+	if text, err = pycodec.Decode(text, c.Str("encoding")); err != nil || utf8.ValidString(text) {
 		return text, err
 	}
 	switch c.Str("errors") {

@@ -52,13 +52,15 @@ func compareVersions(c *jinja.Call) (value.Value, error) {
 		if !value.Truthy(version) {
 			return nil, errors.New("a version cannot be empty")
 		}
-		if keys[i] = versionKeys[kind](toText(version)); keys[i] == nil {
+		keys[i] = versionKeys[kind](toText(version))
+		if keys[i] == nil {
 			return nil, fmt.Errorf("invalid %s version %.60q", kind, toText(version))
 		}
 	}
 	order, err := value.Compare(keys[0], keys[1])
 	if err != nil {
-		return nil, fmt.Errorf("cannot compare the versions %.60q and %.60q: one has letters where the other has a number",
+		return nil, fmt.Errorf("cannot compare the versions %.60q and %.60q: one has letters where the "+
+			"other has a number",
 			c.Text(), toText(c.Arg("version")))
 	}
 	return holds[order+1], nil
@@ -91,7 +93,9 @@ func strictKey(version string) value.Tuple {
 	if p == nil {
 		return nil
 	}
-	return value.Tuple{numberOrText(p[1]), numberOrText(p[2]), numberOrText(p[3]), cmp.Or(p[4], "final"), numberOrText(p[5])}
+	return value.Tuple{
+		numberOrText(p[1]), numberOrText(p[2]), numberOrText(p[3]), cmp.Or(p[4], "final"), numberOrText(p[5]),
+	}
 }
 
 const (
@@ -142,6 +146,7 @@ func pep440Key(version string) value.Tuple {
 	}
 	local := labelKeys(strings.NewReplacer("-", ".", "_", ".").Replace(p[10]), false)
 	return value.Tuple{
-		numberOrText(p[1]), release, stage, numberOrText(p[4]), isPost, numberOrText(p[6] + p[7]), !isDev, numberOrText(p[9]), local,
+		numberOrText(p[1]), release, stage, numberOrText(p[4]), isPost, numberOrText(p[6] + p[7]),
+		!isDev, numberOrText(p[9]), local,
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module/process"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 // readText takes a file for YAML by its extension, or without one, if it is a YAML dictionary.
@@ -21,9 +21,12 @@ func (i *Inventory) readText(path string, data []byte) error {
 	case err != nil:
 		return err
 	case node.Get("plugin") != nil:
-		return node.Get("plugin").Position.Errorf("inventory plugins are not supported: list the groups and variables themselves")
+		return node.Get("plugin").Position.Errorf("inventory plugins are not supported: list the groups and " +
+			"variables themselves")
 	}
-	return eachField(node, func(name string, body *pyyaml.Node, _ value.Position) error { return i.readGroup(i.group(name), body) })
+	return eachField(node, func(name string, body *pyyaml.Node, _ value.Position) error {
+		return i.readGroup(i.group(name), body)
+	})
 }
 
 // eachField visits a dictionary, which may be left empty.
@@ -82,9 +85,10 @@ var sectionLine = regexp.MustCompile(`^\[([^\s:\]]+)(?::(hosts|vars|children))?\
 
 func (i *Inventory) readINI(path, text string) (err error) {
 	group, section := i.group(Ungrouped), ""
-	for n, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	for n, line := range strings.Split(text, "\n") {
 		line, at := strings.TrimSpace(line), value.Position{File: path, Line: n + 1}
-		switch header := sectionLine.FindStringSubmatch(line); {
+		header := sectionLine.FindStringSubmatch(line)
+		switch {
 		case line == "" || line[0] == '#' || line[0] == ';':
 		case header != nil:
 			group, section = i.group(header[1]), header[2]

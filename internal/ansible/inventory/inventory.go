@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/textfile"
 )
 
 // The groups that every inventory has.
@@ -51,7 +52,8 @@ type Var struct {
 }
 
 // notSources matches what Ansible passes over in a directory of inventories.
-var notSources = regexp.MustCompile(`^\.|^(host_vars|group_vars|vars_plugins)$|(~|\.(pyc|pyo|swp|bak|rpm|md|txt|rst|orig|ini|cfg|retry))$`)
+var notSources = regexp.MustCompile(`^\.|^(host_vars|group_vars|vars_plugins)$|` +
+	`(~|\.(pyc|pyo|swp|bak|rpm|md|txt|rst|orig|ini|cfg|retry))$`)
 
 // Load reads a file, or all the files below a directory.
 func Load(path string) (*Inventory, error) {
@@ -77,18 +79,20 @@ func (i *Inventory) read(path string) error {
 		}
 		return nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return err
 	}
 	if strings.HasPrefix(string(data), "#!") || filepath.Ext(path) == ".toml" {
-		return value.Position{File: path, Line: 1}.Errorf("an inventory must be INI or YAML: scripts and TOML are not supported")
+		return value.Position{File: path,
+			Line: 1}.Errorf("an inventory must be INI or YAML: scripts and TOML are not supported")
 	}
 	return i.readText(path, data)
 }
 
 func (i *Inventory) group(name string) *Group {
-	if at := slices.IndexFunc(i.Groups, func(g *Group) bool { return g.Name == name }); at >= 0 {
+	at := slices.IndexFunc(i.Groups, func(g *Group) bool { return g.Name == name })
+	if at >= 0 {
 		return i.Groups[at]
 	}
 	g := &Group{Name: name}
@@ -113,7 +117,8 @@ func (i *Inventory) addHost(group *Group, name string, at value.Position, vars [
 	if strings.Contains(name, "[") {
 		return at.Errorf("%s: ranges of hosts are not supported, since tasks run on localhost only", name)
 	}
-	if match := withPort.FindStringSubmatch(name); match != nil {
+	match := withPort.FindStringSubmatch(name)
+	if match != nil {
 		name, vars = match[1], append([]Var{{"ansible_port", literal(match[2]), at}}, vars...)
 	}
 	host := i.Host(name)
@@ -121,7 +126,8 @@ func (i *Inventory) addHost(group *Group, name string, at value.Position, vars [
 		host = &Host{Name: name, Position: at}
 		i.Hosts = append(i.Hosts, host)
 	}
-	if host.Vars = append(host.Vars, vars...); group.Name != All && group.Name != Ungrouped {
+	host.Vars = append(host.Vars, vars...)
+	if group.Name != All && group.Name != Ungrouped {
 		host.groups = append(host.groups, group)
 	}
 	return nil
@@ -129,7 +135,8 @@ func (i *Inventory) addHost(group *Group, name string, at value.Position, vars [
 
 // Host returns the one with a name, or nil.
 func (i *Inventory) Host(name string) *Host {
-	if at := slices.IndexFunc(i.Hosts, func(h *Host) bool { return h.Name == name }); at >= 0 {
+	at := slices.IndexFunc(i.Hosts, func(h *Host) bool { return h.Name == name })
+	if at >= 0 {
 		return i.Hosts[at]
 	}
 	return nil
@@ -137,7 +144,8 @@ func (i *Inventory) Host(name string) *Host {
 
 func withAncestors(groups ...*Group) (all []*Group) {
 	for queue := slices.Clone(groups); len(queue) > 0; queue = queue[1:] {
-		if g := queue[0]; !slices.Contains(all, g) {
+		g := queue[0]
+		if !slices.Contains(all, g) {
 			all, queue = append(all, g), append(queue, g.parents...)
 		}
 	}
@@ -158,7 +166,8 @@ func (i *Inventory) GroupsOf(host *Host) []*Group {
 		return depths[g]
 	}
 	slices.SortFunc(groups, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(depth(a), depth(b)), cmp.Compare(a.priority(), b.priority()), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(depth(a), depth(b)), cmp.Compare(a.priority(), b.priority()),
+			cmp.Compare(a.Name, b.Name))
 	})
 	if groups == nil {
 		groups = []*Group{i.group(Ungrouped)}

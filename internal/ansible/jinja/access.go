@@ -57,9 +57,9 @@ func missing(object, key value.Value) *value.Undefined {
 		kind = "None"
 	}
 	if _, isName := value.AsString(key); isName {
-		return &value.Undefined{Message: "'" + kind + "' has no attribute " + value.Repr(key)}
+		return &value.Undefined{Message: "'" + kind + "' has no attribute " + value.Repr(value.Masked(key))}
 	}
-	return &value.Undefined{Message: kind + " has no element " + value.Repr(key)}
+	return &value.Undefined{Message: kind + " has no element " + value.Repr(value.Masked(key))}
 }
 
 // attribute is object.name: an attribute, or else an item.
@@ -71,7 +71,8 @@ func (r *run) attribute(object value.Value, name string) (value.Value, error) {
 }
 
 func pythonAttribute(object value.Value, name string) (value.Value, bool) {
-	if fn := methodsOf(object)[name]; fn != nil {
+	fn := methodsOf(object)[name]
+	if fn != nil {
 		return &method{object, fn}, true
 	}
 	if name == "__class__" && !isUndefined(object) {
@@ -82,7 +83,8 @@ func pythonAttribute(object value.Value, name string) (value.Value, bool) {
 		return object.Attr(name)
 	case value.Tuple:
 		// The groupby filter gives pairs whose halves have names.
-		if i := slices.Index([]string{"grouper", "list"}, name); i >= 0 && len(object) == 2 && value.TypeName(object[1]) == "list" {
+		i := slices.Index([]string{"grouper", "list"}, name)
+		if i >= 0 && len(object) == 2 && value.TypeName(object[1]) == "list" {
 			return object[i], true
 		}
 	case value.Range:
@@ -163,10 +165,12 @@ func isSequence(v value.Value) bool {
 
 // substring returns the characters from start to end of a str of so many characters.
 func substring(text value.Value, start, end, length int) value.Value {
-	if s := value.Str(text); length != len(s) {
+	s := value.Str(text)
+	if length != len(s) {
 		start, end = byteOffset(s, start), byteOffset(s, end)
 	}
-	if class := value.ClassOf(text); class.Lasts() {
+	class := value.ClassOf(text)
+	if class.Lasts() {
 		return value.WithClass(cut(text, start, end), class)
 	}
 	return cut(text, start, end)
@@ -174,8 +178,8 @@ func substring(text value.Value, start, end, length int) value.Value {
 
 // cut returns part of a str by byte offsets, with its spans.
 func cut(text value.Value, start, end int) value.Value {
-	if unsafe, ok := text.(*value.Text); ok && !unsafe.Safe {
-		return unsafe.Cut(start, end)
+	if marked, ok := text.(*value.Text); ok {
+		return marked.Cut(start, end).Plain()
 	}
 	return value.Str(text)[start:end]
 }
@@ -268,7 +272,7 @@ func sliceOf(v value.Value, bounds [3]value.Value) (value.Value, error) {
 		if s.step == 1 {
 			return substring(v, s.start, s.start+s.count, length), nil
 		}
-		return value.Taint(string(pick([]rune(value.Str(v)), s)), value.FindText(v)), nil
+		return value.Derive(string(pick([]rune(value.Str(v)), s)), v), nil
 	}
 	items, _ := value.ToList(v)
 	return value.NewList(pick(items, s)...), nil

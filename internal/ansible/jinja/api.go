@@ -29,8 +29,8 @@ type Func struct {
 	TakesUndefined bool
 	// KeepsText says that the result is made of the values that were passed in
 	// (default, first, combine), or that Run tracks spans itself (from_yaml).
-	// Otherwise, if any *value.Text was passed in, the plain strings of the
-	// result are marked as derived from it.
+	// Otherwise the plain strings of the result get the origin of what was
+	// passed in, by [value.Derive].
 	KeepsText bool
 	// Verbatim says that a template which prints only this result stays text,
 	// as with string, to_json and to_yaml. As in Ansible, that holds only when it is called by its short name.
@@ -142,7 +142,7 @@ func (c *Call) Item(object, key value.Value) (value.Value, error) { return c.run
 func (c *Call) Variables() []value.Value { return c.run.variables }
 
 // Derived marks v as the result would be marked without [Func.KeepsText].
-func (c *Call) Derived(v value.Value) value.Value { return c.taint(v) }
+func (c *Call) Derived(v value.Value) value.Value { return c.derive(v) }
 
 // Filter applies another filter, found by name.
 func (c *Call) Filter(name string, input value.Value, args []value.Value, keywords *value.Dict) (value.Value, error) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/reeve/reeve/internal/ansible/py/pytime"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -38,7 +39,8 @@ func (f *Func) givesMarkup() *Func           { f.markup = true; return f }
 func (f *Func) tolerant() *Func              { f.TakesUndefined = true; return f }
 
 // namingMethods are the methods of Python's own types that take arguments by name.
-var namingMethods = []string{"decode", "encode", "expandtabs", "format", "replace", "rsplit", "sort", "split", "splitlines", "update"}
+var namingMethods = []string{"decode", "encode", "expandtabs", "format", "replace", "rsplit", "sort", "split",
+	"splitlines", "update"}
 
 // byName makes a table of methods.
 func byName(funcs ...*Func) map[string]*Func {
@@ -78,20 +80,43 @@ func methodsOf(v value.Value) map[string]*Func {
 		return intMethods
 	case float64:
 		return floatMethods
+	case pytime.Date:
+		return dateMethods
+	case pytime.DateTime:
+		return dateTimeMethods
+	case pytime.Delta:
+		return deltaMethods
 	}
 	return nil
 }
 
+func timeMethods(methods []pytime.Method) map[string]*Func {
+	table := make(map[string]*Func, len(methods))
+	for _, m := range methods {
+		table[m.Name] = define(m.Name, m.Params, func(c *Call) (value.Value, error) {
+			return m.Run(pytime.Call{Receiver: c.Input, Arguments: c})
+		})
+	}
+	return table
+}
+
 // The method tables are filled in init, since methods and the evaluator refer to each other.
-var strMethods, bytesMethods, intMethods, floatMethods, listMethods, tupleMethods, dictMethods, mappingMethods, setMethods, viewMethods map[string]*Func
+var (
+	strMethods, bytesMethods, intMethods, floatMethods, listMethods, tupleMethods map[string]*Func
+	dictMethods, mappingMethods, setMethods, viewMethods                          map[string]*Func
+	dateMethods, dateTimeMethods, deltaMethods                                    map[string]*Func
+)
 
 func init() {
 	strMethods = byName(slices.Concat(strSearchMethods(), strShapeMethods(), strFormatMethods())...)
-	bytesMethods, intMethods, floatMethods = byName(append(bytesFuncs(), sharedWithStr()...)...), byName(intFuncs()...), byName(floatFuncs()...)
+	bytesMethods, intMethods, floatMethods = byName(append(bytesFuncs(), sharedWithStr()...)...), byName(intFuncs()...),
+		byName(floatFuncs()...)
 	tupleMethods = byName(sequenceReaders()...)
 	listMethods = byName(slices.Concat(sequenceReaders(), listMutators())...)
 	mappingMethods = byName(dictReaders()...)
 	dictMethods = byName(slices.Concat(dictReaders(), dictMutators())...)
+	dateMethods, dateTimeMethods = timeMethods(pytime.DateMethods), timeMethods(pytime.DateTimeMethods)
+	deltaMethods = timeMethods(pytime.DeltaMethods)
 	setMethods = byName(setFuncs()...)
 	viewMethods = byName(setMethods["isdisjoint"])
 }

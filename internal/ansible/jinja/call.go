@@ -62,7 +62,8 @@ func (g *global) Attr(name string) (value.Value, bool) {
 
 func (g *global) call(r *run, at site, args []value.Value, keywords []value.Entry) value.Value {
 	v, err := r.invoke(g.fn, nil, args, keywords)
-	if at.check(err); g.fn.builtin {
+	at.check(err)
+	if g.fn.builtin {
 		return v
 	}
 	return r.admit(v)
@@ -195,7 +196,8 @@ func (c *compiler) methodCall(n *callNode, callee *attributeNode) eval {
 	}
 	return func(f *frame) value.Value {
 		receiver := object(f)
-		if fn := methodsOf(receiver)[name]; fn != nil {
+		fn := methodsOf(receiver)[name]
+		if fn != nil {
 			return args.invoke(f, fn, receiver)
 		}
 		v, err := f.run.attribute(receiver, name)

@@ -25,7 +25,8 @@ func (c *compiler) comparison(n *compareNode) eval {
 				at.check(f.run.read(right))
 			}
 			holds, err := test(left, right)
-			if at.check(err); !holds {
+			at.check(err)
+			if !holds {
 				return false
 			}
 			left = right

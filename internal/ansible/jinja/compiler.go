@@ -102,7 +102,8 @@ func (c *compiler) statements(body []node) exec {
 	}
 	return func(f *frame) flow {
 		for _, step := range steps {
-			if ended := step(f); ended != flowNext {
+			ended := step(f)
+			if ended != flowNext {
 				return ended
 			}
 		}
@@ -210,7 +211,8 @@ func (c *compiler) store(name string) assign {
 	}
 	return func(f *frame, v value.Value) {
 		f.slots[i] = slot{v, true}
-		if exports := f.instance.exports; exports != nil {
+		exports := f.instance.exports
+		if exports != nil {
 			exports.Set(name, v)
 		}
 	}
@@ -223,7 +225,8 @@ func (c *compiler) unpack(n *sequenceNode) assign {
 	}
 	return func(f *frame, v value.Value) {
 		items, err := value.ToList(v)
-		if at.check(err); len(items) != len(stores) {
+		at.check(err)
+		if len(items) != len(stores) {
 			at.raisef("cannot unpack %d values into %d names", len(items), len(stores))
 		}
 		for i, store := range stores {

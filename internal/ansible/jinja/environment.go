@@ -29,7 +29,8 @@ func (e *Environment) add(kind Kind, funcs []*Func) {
 	for _, fn := range funcs {
 		table[fn.Name], table[fn.shortName()] = fn, fn
 		if fn.Verbatim && fn.Name != fn.shortName() {
-			table[fn.Name] = &Func{Name: fn.Name, Params: fn.Params, TakesUndefined: fn.TakesUndefined, KeepsText: fn.KeepsText, Run: fn.Run}
+			table[fn.Name] = &Func{Name: fn.Name, Params: fn.Params, TakesUndefined: fn.TakesUndefined,
+				KeepsText: fn.KeepsText, Run: fn.Run}
 		}
 		for _, alias := range fn.Aliases {
 			table[alias], table[alias[strings.LastIndexByte(alias, '.')+1:]] = fn, fn

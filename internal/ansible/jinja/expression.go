@@ -7,7 +7,8 @@ import (
 )
 
 func (c *compiler) expression(n node) eval {
-	if c.depth++; c.depth > MaxSyntaxDepth {
+	c.depth++
+	if c.depth > MaxSyntaxDepth {
 		n.place().raise(errSyntaxDepth)
 	}
 	defer func() { c.depth-- }()
@@ -164,7 +165,8 @@ func (c *compiler) unary(n *unaryNode) eval {
 	at, operand, negate := n.site, c.defined(n.operand), n.op == "-"
 	return func(f *frame) value.Value {
 		v, err := value.Negate(operand(f))
-		if at.check(err); !negate {
+		at.check(err)
+		if !negate {
 			v, _ = value.Negate(v)
 		}
 		return v
@@ -176,7 +178,8 @@ func (c *compiler) binary(n *binaryNode) eval {
 	if n.op == "and" || n.op == "or" {
 		decisive := n.op == "or"
 		return func(f *frame) value.Value {
-			if v := left(f); value.Truthy(v) == decisive {
+			v := left(f)
+			if value.Truthy(v) == decisive {
 				return v
 			}
 			return right(f)
@@ -201,6 +204,9 @@ func (c *compiler) concat(n *concatNode) eval {
 		base := len(r.args)
 		for _, part := range parts {
 			v := part(f)
+			if _, binary := v.(value.Bytes); binary {
+				v = r.decoded(value.Str(v))
+			}
 			r.args = append(r.args, v)
 		}
 		v, err := value.Concat(r.args[base:]...)

@@ -14,7 +14,9 @@ func sequenceFilters() []*Func {
 	const keyed = "case_sensitive=False, attribute=None"
 	return []*Func{
 		define("length", "", lengthOf).also("count").constantTime(),
-		passing("list", "", func(c *Call) (value.Value, error) { return value.NewList(slices.Clone(c.Items())...), nil }),
+		passing("list", "", func(c *Call) (value.Value, error) {
+			return value.NewList(slices.Clone(c.Items())...), nil
+		}),
 		passing("first", "", picker("first", func(int) int { return 0 })).constantTime(),
 		passing("last", "", picker("last", func(n int) int { return n - 1 })).constantTime(),
 		passing("random", "", picker("random", rand.IntN)),
@@ -53,7 +55,8 @@ func picker(which string, choose func(length int) int) runner {
 		if _, stored := value.Items(c.Input); !stored {
 			c.fail(c.run.read(c.Input))
 		}
-		if items := c.Items(); len(items) > 0 {
+		items := c.Items()
+		if len(items) > 0 {
 			return items[choose(len(items))], nil
 		}
 		return &value.Undefined{Message: "No " + which + " item, sequence was empty."}, nil
@@ -62,7 +65,7 @@ func picker(which string, choose func(length int) int) runner {
 
 func reverse(c *Call) (value.Value, error) {
 	if text, ok := value.AsString(c.Input); ok {
-		return value.Taint(reversed(text), value.FindText(c.Input)), nil
+		return value.Derive(reversed(text), c.Input), nil
 	}
 	items := slices.Clone(c.Items())
 	slices.Reverse(items)
@@ -136,7 +139,8 @@ func sum(c *Call) (value.Value, error) {
 	lost := 0.0
 	for _, item := range c.pluck(c.Items(), c.Arg("attribute"), nil) {
 		next, err := value.Operate(value.Add, total, item)
-		if c.fail(err); c.err != nil {
+		c.fail(err)
+		if c.err != nil {
 			return nil, c.err
 		}
 		if a, ok := total.(float64); ok {
@@ -169,7 +173,8 @@ func extreme(sign int) runner {
 		keys, best := c.folded(c.pluck(items, c.Arg("attribute"), nil)), 0
 		for i := 1; i < len(keys); i++ {
 			order, err := value.Compare(keys[i], keys[best])
-			if c.fail(err); order == sign {
+			c.fail(err)
+			if order == sign {
 				best = i
 			}
 		}
@@ -268,7 +273,8 @@ func columns(c *Call) (value.Value, error) {
 			taken++
 		}
 		column := value.NewList(slices.Clone(items[:taken])...)
-		if items = items[taken:]; fill != nil && i >= longer {
+		items = items[taken:]
+		if fill != nil && i >= longer {
 			column.Items = append(column.Items, fill)
 		}
 		result.Items = append(result.Items, column)
@@ -310,7 +316,8 @@ func mapAttribute(c *Call, items []value.Value) (value.Value, error) {
 		return nil, errors.New("needs a filter's name or an attribute")
 	}
 	for key := range c.Keywords.All() {
-		if name := value.Str(key); name != "attribute" && name != "default" {
+		name := value.Str(key)
+		if name != "attribute" && name != "default" {
 			return nil, fmt.Errorf("got an unexpected keyword argument '%s'", name)
 		}
 	}

@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,13 +19,15 @@ func textFilters() []*Func {
 			return titleAfter(s, func(r rune) bool { return isSpace(r) || strings.ContainsRune("-({[<", r) })
 		})),
 		passing("trim", "chars=None", trim),
-		define("center", "width=80", func(c *Call) (value.Value, error) { return pad(c.Text(), " ", c.Int("width"), centerLeft) }),
+		define("center", "width=80", func(c *Call) (value.Value, error) {
+			return pad(c.Text(), " ", c.Int("width"), centerLeft)
+		}),
 		define("replace", "old, new, count=None", func(c *Call) (value.Value, error) {
 			count := -1
 			if c.Arg("count") != nil {
 				count = c.Int("count")
 			}
-			return replace(c.Text(), value.Str(c.Arg("old")), value.Str(c.Arg("new")), count)
+			return replace(c.Input, value.Str(c.Arg("old")), c.Arg("new"), count)
 		}),
 		passing("format", "*args, **kwargs", func(c *Call) (value.Value, error) {
 			if c.Keywords == nil {
@@ -70,7 +73,8 @@ func (c *Call) indentation(name string) string {
 		return text
 	}
 	width := max(c.Int(name), 0)
-	if c.fail(value.CheckText(width)); c.err != nil {
+	c.fail(value.CheckText(width))
+	if c.err != nil {
 		return ""
 	}
 	return strings.Repeat(" ", width)
@@ -82,11 +86,8 @@ func indent(c *Call) (value.Value, error) {
 	if err := value.CheckText(len(c.Text()) + value.Times(len(lines), len(prefix))); err != nil {
 		return nil, err
 	}
-	source, _ := c.Input.(*value.Text)
-	var mover spanMover
-	if source != nil {
-		mover.pending = source.Spans
-	}
+	source := value.AsText(c.Input)
+	mover := spanMover{pending: indentedSpans(source)}
 	var out strings.Builder
 	offset := 0
 	for i, line := range lines {
@@ -95,15 +96,37 @@ func indent(c *Call) (value.Value, error) {
 			out.WriteString(prefix)
 		}
 		mover.move(offset, offset+len(content), out.Len(), offset+len(line))
-		if out.WriteString(content); i < len(lines)-1 {
+		out.WriteString(content)
+		if i < len(lines)-1 {
 			out.WriteByte('\n')
 		}
 		offset += len(line)
 	}
-	if source == nil || source.Safe {
-		return value.Taint(out.String(), value.FindText(c.Arg("width"))), nil
+	indented := &value.Text{S: out.String(), Spans: mover.finish(out.Len()), Safe: source.Safe}
+	return value.Derive(indented.Plain(), c.Arg("width")), nil
+}
+
+// indentedSpans returns the spans that text has once it is indented. A field with
+// lines to itself is YAML on purpose. One that a line of the role's holds is not.
+func indentedSpans(text *value.Text) []value.Span {
+	fields := slices.Clone(text.Fields())
+	if len(fields) == 0 {
+		return text.Spans
 	}
-	return &value.Text{S: out.String(), Spans: mover.finish(out.Len())}, nil
+	for i, field := range fields {
+		switch {
+		case text.StandsAlone(field):
+			fields[i].Form = value.YAML
+		case field.Form < value.Encoded && strings.ContainsFunc(text.S[field.Start:field.End], value.IsLineBreak):
+			fields[i].Form = value.Mixed
+		}
+	}
+	return text.Respan(func(span *value.Span) {
+		around := value.Overlapping(fields, span.Start, span.End)
+		if len(around) > 0 {
+			span.Form = around[0].Form
+		}
+	}).Spans
 }
 
 // spanMover carries spans over to a text that is rebuilt line by line.
@@ -123,9 +146,8 @@ func (m *spanMover) move(start, end, to, next int) {
 		}
 		last := &m.moved[len(m.moved)-1]
 		last.End = to + min(span.End, end+1) - start
-		if m.open = span.End > next; m.open {
-			// The author indented the field's own lines on purpose.
-			last.Derived = true
+		m.open = span.End > next
+		if m.open {
 			return
 		}
 		m.pending = m.pending[1:]
@@ -153,7 +175,8 @@ func truncate(c *Call) (value.Value, error) {
 	}
 	text := c.onlyText()
 	text = text[:byteOffset(text, length-room)]
-	if i := strings.LastIndexByte(text, ' '); i >= 0 && !c.Bool("killwords") {
+	i := strings.LastIndexByte(text, ' ')
+	if i >= 0 && !c.Bool("killwords") {
 		text = text[:i]
 	}
 	return text + end, nil

@@ -54,7 +54,8 @@ func absolute(c *Call) (value.Value, error) {
 	if f, ok := c.Input.(float64); ok {
 		return math.Abs(f), nil
 	}
-	if order, _ := value.Compare(negated, c.Input); order > 0 {
+	order, _ := value.Compare(negated, c.Input)
+	if order > 0 {
 		return negated, nil
 	}
 	return value.Negate(negated)
@@ -100,7 +101,8 @@ func round(c *Call) (value.Value, error) {
 	if !whole {
 		places = min(max(c.Int("precision"), -maxPlaces), maxPlaces)
 	}
-	switch scale := math.Pow10(places); c.Str("method") {
+	scale := math.Pow10(places)
+	switch c.Str("method") {
 	case "ceil":
 		return math.Ceil(f*scale)/scale + 0, nil
 	case "floor":
@@ -112,7 +114,8 @@ func round(c *Call) (value.Value, error) {
 	if n, isInt := value.AsBig(c.Input); isInt {
 		return value.FromBig(roundHalfEven(new(big.Rat).SetInt(n), min(places, 0)).Num()), nil
 	}
-	if exact := new(big.Rat).SetFloat64(f); exact != nil {
+	exact := new(big.Rat).SetFloat64(f)
+	if exact != nil {
 		rounded, _ := roundHalfEven(exact, places).Float64()
 		f = math.Copysign(rounded, f)
 	}
@@ -129,7 +132,8 @@ func roundHalfEven(x *big.Rat, places int) *big.Rat {
 	}
 	x.Mul(x, scale)
 	floor, rest := new(big.Int).DivMod(x.Num(), x.Denom(), new(big.Int))
-	if half := rest.Lsh(rest, 1).Cmp(x.Denom()); half > 0 || half == 0 && floor.Bit(0) == 1 {
+	half := rest.Lsh(rest, 1).Cmp(x.Denom())
+	if half > 0 || half == 0 && floor.Bit(0) == 1 {
 		floor.Add(floor, big.NewInt(1))
 	}
 	return x.Quo(x.SetInt(floor), scale)

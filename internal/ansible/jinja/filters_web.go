@@ -10,18 +10,21 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 // webFilters are the filters for HTML and URLs.
 func webFilters() []*Func {
 	return []*Func{
-		passing("safe", "", func(c *Call) (value.Value, error) { return value.StrValue(c.Input), nil }).givesMarkup(),
+		passing("safe", "", func(c *Call) (value.Value, error) {
+			return value.Trust(value.StrValue(c.Input)), nil
+		}).givesMarkup(),
 		passing("escape", "", func(c *Call) (value.Value, error) { return value.Escape(c.Input), nil }).also("e"),
 		define("forceescape", "", onText(html.EscapeString)).givesMarkup(),
 		define("striptags", "", onText(func(s string) string {
-			return html.UnescapeString(strings.Join(strings.FieldsFunc(tagPattern().ReplaceAllString(s, ""), isSpace), " "))
+			return html.UnescapeString(strings.Join(strings.FieldsFunc(tagPattern().ReplaceAllString(s, ""), isSpace),
+				" "))
 		})),
 		define("tojson", "indent=None", toJSON).givesMarkup(),
 		define("urlencode", "", encodeURL),
@@ -51,13 +54,14 @@ func toJSON(c *Call) (value.Value, error) {
 	if c.Arg("indent") != nil {
 		options.Multiline, options.Indent = true, c.indentation("indent")
 	}
-	text, err := pyjson.Dumps(c.Input, options)
-	return scriptSafe.Replace(text), err
+	text, err := pyjson.DumpsText(c.Input, options)
+	return text.Map(scriptSafe.Replace).Whole(value.Encoded), err
 }
 
 func encodeURL(c *Call) (value.Value, error) {
 	var pairs []value.Value
-	switch _, isText := value.AsString(c.Input); {
+	_, isText := value.AsString(c.Input)
+	switch {
 	case isText || !value.Iterable(c.Input):
 		return strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(c.Text())), nil
 	case value.TypeName(c.Input) == "dict":
@@ -154,7 +158,8 @@ func (l linker) link(address string) string {
 			address = "https://" + address
 		}
 		return fmt.Sprintf(anchor, address, l.attributes, shown)
-	case emailPattern().MatchString(mailbox) && (mailto || !strings.HasPrefix(address, "www.") && address[0] != '@' && !strings.Contains(address, ":")):
+	case emailPattern().MatchString(mailbox) &&
+		(mailto || !strings.HasPrefix(address, "www.") && address[0] != '@' && !strings.Contains(address, ":")):
 		return fmt.Sprintf(anchor, "mailto:"+mailbox, "", mailbox)
 	}
 	for _, scheme := range l.schemes {

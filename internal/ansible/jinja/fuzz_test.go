@@ -50,7 +50,7 @@ func FuzzRender(f *testing.F) {
 
 func requirePlace(t *testing.T, err error) {
 	t.Helper()
-	if located, ok := errors.AsType[*value.SourceError](err); err != nil && (!ok || located.Position.Column == 0) {
+	if located, ok := errors.AsType[*value.SourceError](err); err != nil && (!ok || located.Column == 0) {
 		t.Errorf("the error has no place: %v", err)
 	}
 }

@@ -13,14 +13,18 @@ func globals() []*Func {
 	return []*Func{
 		define("range", "*bounds", makeRange).constantTime(),
 		passing("dict", "*source, **entries", func(c *Call) (value.Value, error) { return c.dict(), nil }).tolerant(),
-		passing("namespace", "*source, **entries", func(c *Call) (value.Value, error) { return &namespace{c.dict()}, nil }).tolerant(),
+		passing("namespace", "*source, **entries", func(c *Call) (value.Value, error) {
+			return &namespace{c.dict()}, nil
+		}).tolerant(),
 		passing("cycler", "*items", func(c *Call) (value.Value, error) {
 			if len(c.Rest) == 0 {
 				return nil, errors.New("at least one item has to be provided")
 			}
 			return &cycler{items: c.Rest}, nil
 		}),
-		passing("joiner", "sep=',\\x20'", func(c *Call) (value.Value, error) { return &joiner{separator: c.Arg("sep")}, nil }),
+		passing("joiner", "sep=',\\x20'", func(c *Call) (value.Value, error) {
+			return &joiner{separator: c.Arg("sep")}, nil
+		}),
 		define("lipsum", "n=5, html=True, min=20, max=100", loremIpsum),
 	}
 }
@@ -119,7 +123,8 @@ func (j *joiner) call(*run, site, []value.Value, []value.Entry) value.Value {
 	return j.separator
 }
 
-const filler = "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor incididunt ut labore et dolore magna aliqua"
+const filler = "lorem ipsum dolor sit amet consectetur adipiscing elit " +
+	"sed do eiusmod tempor incididunt ut labore et dolore magna aliqua"
 
 func loremIpsum(c *Call) (value.Value, error) {
 	count, least, most := max(c.Int("n"), 0), c.Int("min"), c.Int("max")
@@ -135,7 +140,8 @@ func loremIpsum(c *Call) (value.Value, error) {
 		for j := range words {
 			words[j] = vocabulary[rand.IntN(len(vocabulary))]
 		}
-		if paragraphs[i] = capitalize(strings.Join(words, " ")) + "."; c.Bool("html") {
+		paragraphs[i] = capitalize(strings.Join(words, " ")) + "."
+		if c.Bool("html") {
 			paragraphs[i] = "<p>" + paragraphs[i] + "</p>"
 		}
 	}

@@ -56,6 +56,9 @@ func (r *run) load(names value.Value) (*Template, error) {
 		if strings.Contains(name, "..") && slices.Contains(strings.Split(name, "/"), "..") {
 			return nil, fmt.Errorf("a template's name cannot hold '..', as '%s' does: %w", name, fs.ErrNotExist)
 		}
+		if err := value.CheckPath(names); err != nil {
+			return nil, err
+		}
 		return r.Host.Template(name)
 	}
 	for _, name := range candidates {
@@ -130,7 +133,7 @@ func (r *run) importModule(at site, name value.Value, in surroundings) *template
 	r.execute(t, in)
 	r.leave()
 	printed := r.out.finish().Text()
-	r.out, r.unsafe = outer, r.unsafe || value.FindText(printed) != nil
+	r.out, r.unsafe = outer, r.unsafe || value.IsUnsafe(printed)
 	return &templateModule{value.Str(name), in.exports, value.Str(printed)}
 }
 

@@ -198,7 +198,7 @@ func marked(v value.Value) string {
 	end := 0
 	for _, span := range text.Spans {
 		format := "%s<%s>"
-		if span.Derived {
+		if span.Form != value.Exact {
 			format = "%s{%s}"
 		}
 		fmt.Fprintf(&out, format, text.S[end:span.Start], text.S[span.Start:span.End])
@@ -219,11 +219,11 @@ func TestResourceTextIsFollowed(t *testing.T) {
 		"{{ (' x' ~ note) | trim }}":                "x<a b>",
 		"{{ ('x\ny' ~ note) | indent(2, true) }}":   "  x\n  y<a b>",
 		"{{ ('x' ~ lines ~ 'y') | indent(1) }}":     "x{a\n b}y",
-		"{{ note | upper }}":                        "{A B}",
+		"{{ note | upper }}":                        "<A B>",
 		"{{ note.split()[1] }}":                     "{b}",
-		"{{ 'x' | replace('x', note) }}":            "{a b}",
+		"{{ 'x' | replace('x', note) }}":            "<a b>",
 		"{{ note.encode().decode() }}":              "{a b}",
-		"{{ [note] | map('title') | first }}":       "{A B}",
+		"{{ [note] | map('title') | first }}":       "<A B>",
 		"x{{ [note] }}":                             "x[{'a b'}]",
 		"{% set x %}-{{ note }}{% endset %}{{ x }}": "-<a b>",
 		"{{ note | length }}{{ n | string }}":       "plain 33",

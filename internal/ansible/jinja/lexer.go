@@ -215,7 +215,8 @@ func (l *lexer) newlines(text string) string {
 }
 
 func (l *lexer) closeTrimming(marker string) bool {
-	if rest := l.text[l.at:]; !strings.HasPrefix(rest, "-") || !strings.HasPrefix(rest[1:], marker) {
+	rest := l.text[l.at:]
+	if !strings.HasPrefix(rest, "-") || !strings.HasPrefix(rest[1:], marker) {
 		return false
 	}
 	l.at += 1 + len(marker)
@@ -254,8 +255,10 @@ func (l *lexer) closeLine() bool {
 // acceptTag passes the rest of a tag, if all it holds is the word.
 func (l *lexer) acceptTag(word string, trim bool) bool {
 	start := l.at
-	if l.skipSpace(); l.accept(word) {
-		if l.skipSpace(); l.closeBlock(l.syntax.BlockEnd, trim) {
+	l.skipSpace()
+	if l.accept(word) {
+		l.skipSpace()
+		if l.closeBlock(l.syntax.BlockEnd, trim) {
 			return true
 		}
 	}
@@ -267,7 +270,8 @@ func (l *lexer) raw(opened int) {
 	start := l.at
 	for {
 		end := opener{kind: opensBlock, marker: l.syntax.BlockStart}
-		if end.next = l.find(&end); end.next == len(l.text) {
+		end.next = l.find(&end)
+		if end.next == len(l.text) {
 			site{l.source, opened}.raisef("'raw' has no 'endraw'")
 		}
 		l.at = end.next + len(end.marker)
@@ -287,7 +291,8 @@ func (l *lexer) comment(opened int) {
 	if length < 0 {
 		site{l.source, opened}.raisef("the comment has no closing '%s'", l.syntax.CommentEnd)
 	}
-	if l.at += length; length > 0 && strings.Contains("+-", l.text[l.at-1:l.at]) {
+	l.at += length
+	if length > 0 && strings.Contains("+-", l.text[l.at-1:l.at]) {
 		l.at--
 	}
 	l.closeBlock(l.syntax.CommentEnd, true)

@@ -23,13 +23,15 @@ func (l *lexer) code(o opener, end tokenKind, closes func() bool) {
 			l.emit(end, start, "")
 			return
 		}
-		if l.skipSpace(); l.at > start {
+		l.skipSpace()
+		if l.at > start {
 			continue
 		}
 		if l.at == len(l.text) {
 			l.unclosed(o, brackets)
 		}
-		switch r, _ := utf8.DecodeRuneInString(l.text[l.at:]); {
+		r, _ := utf8.DecodeRuneInString(l.text[l.at:])
+		switch {
 		case r >= '0' && r <= '9':
 			l.number()
 		case r == '_' || unicode.IsLetter(r):
@@ -74,7 +76,8 @@ func (l *lexer) string(literal bool) {
 		if l.text[end] != '\\' {
 			continue
 		}
-		if end++; literal && end < len(l.text) && l.text[end] == quote {
+		end++
+		if literal && end < len(l.text) && l.text[end] == quote {
 			l.site().raisef("a backslash cannot escape a quote in a YAML value: use the other kind of quotes")
 		}
 	}
@@ -97,7 +100,8 @@ func (l *lexer) operator(r rune, brackets []int) []int {
 	switch text {
 	case "//", "**", "==", "!=", "<=", ">=":
 	default:
-		if text = text[:1]; !strings.ContainsRune("+-/*%~[](){}<>=.:|,;", r) {
+		text = text[:1]
+		if !strings.ContainsRune("+-/*%~[](){}<>=.:|,;", r) {
 			l.site().raisef("unexpected character %q", r)
 		}
 	}
@@ -109,7 +113,8 @@ func (l *lexer) operator(r rune, brackets []int) []int {
 			l.site().raisef("unexpected '%c'", r)
 		}
 		last := len(brackets) - 1
-		if want := ")]}"[strings.IndexByte("([{", l.text[brackets[last]])]; rune(want) != r {
+		want := ")]}"[strings.IndexByte("([{", l.text[brackets[last]])]
+		if rune(want) != r {
 			l.site().raisef("unexpected '%c', expected '%c'", r, want)
 		}
 		brackets = brackets[:last]

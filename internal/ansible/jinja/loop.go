@@ -98,7 +98,8 @@ func (s *forStatement) start(f *frame, iterable value.Value, depth int) *loop {
 		f.run.spend(s.at, len(items))
 		l.source = value.NewList(items...)
 	}
-	if l.items = l.source; s.accept != nil {
+	l.items = l.source
+	if s.accept != nil {
 		l.items = &value.List{}
 	}
 	return l
@@ -121,7 +122,8 @@ type loop struct {
 
 // has reports whether there is an item at an index.
 func (l *loop) has(index int) bool {
-	for s := l.statement; s.accept != nil && l.frame != nil && index >= len(l.items.Items) && l.tested < len(l.source.Items); {
+	for s := l.statement; s.accept != nil && l.frame != nil && index >= len(l.items.Items) &&
+		l.tested < len(l.source.Items); {
 		item := l.source.Items[l.tested]
 		l.tested++
 		// Through a namespace, the `if` can ask this loop for its length.
@@ -199,12 +201,13 @@ func (l *loop) call(r *run, at site, args []value.Value, keywords []value.Entry)
 	return r.capture(at, func() { s.run(l.frame.outer.child(r, s.recursive), iterable, l.depth+1) })
 }
 
-var loopCycle = &Func{Name: "cycle", Params: "*items", TakesUndefined: true, KeepsText: true, Run: func(c *Call) (value.Value, error) {
-	if len(c.Rest) == 0 {
-		return nil, errors.New("no items for cycling given")
-	}
-	return c.Rest[c.Input.(*loop).index%len(c.Rest)], nil
-}}
+var loopCycle = &Func{Name: "cycle", Params: "*items", TakesUndefined: true, KeepsText: true,
+	Run: func(c *Call) (value.Value, error) {
+		if len(c.Rest) == 0 {
+			return nil, errors.New("no items for cycling given")
+		}
+		return c.Rest[c.Input.(*loop).index%len(c.Rest)], nil
+	}}
 
 var loopChanged = &Func{Name: "changed", Params: "*values", Run: func(c *Call) (value.Value, error) {
 	l := c.Input.(*loop)

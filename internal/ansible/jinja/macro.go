@@ -93,7 +93,8 @@ func (m *macro) bindKeywords(f *frame, at site, keywords []value.Entry) {
 	}
 	for _, keyword := range keywords {
 		name := value.Str(keyword.Key)
-		switch i := slices.Index(m.params, name); {
+		i := slices.Index(m.params, name)
+		switch {
 		case i >= 0 && !f.slots[i].set:
 			f.slots[i] = slot{keyword.Value, true}
 		case name == "caller" && m.caller >= 0:

@@ -13,9 +13,9 @@ const highBytes = 0xf700
 
 // sharedWithStr returns the methods that bytes have in common with str.
 func sharedWithStr() (funcs []*Func) {
-	for name := range strings.FieldsSeq(`capitalize count endswith find index isalnum isalpha isdigit islower isspace isupper
-		lower lstrip partition removeprefix removesuffix replace rfind rindex rpartition rsplit rstrip split splitlines
-		startswith strip swapcase title upper zfill`) {
+	for name := range strings.FieldsSeq(`capitalize count endswith find index isalnum isalpha isdigit islower
+		isspace isupper lower lstrip partition removeprefix removesuffix replace rfind rindex rpartition rsplit
+		rstrip split splitlines startswith strip swapcase title upper zfill`) {
 		method := strMethods[name]
 		funcs = append(funcs, define(name, method.Params, func(c *Call) (value.Value, error) {
 			// The receiver is put back, since it carries the mark of unsafe text to the result.

@@ -11,7 +11,8 @@ import (
 func isMutator(name string) bool {
 	switch name {
 	case "append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update", "setdefault", "popitem",
-		"add", "discard", "difference_update", "intersection_update", "symmetric_difference_update", "__setitem__", "__delitem__":
+		"add", "discard", "difference_update", "intersection_update", "symmetric_difference_update", "__setitem__",
+		"__delitem__":
 		return true
 	}
 	return false
@@ -32,7 +33,8 @@ func (c *Call) storable(v value.Value) value.Value {
 	v, err := c.run.solid(v)
 	c.fail(err)
 	survey, err := c.run.inspect(v)
-	if c.fail(err); c.err == nil && holds(v, c.Input) {
+	c.fail(err)
+	if c.err == nil && holds(v, c.Input) {
 		c.fail(errors.New("a list or dict cannot be put inside itself"))
 	}
 	if c.err != nil {
@@ -52,7 +54,9 @@ func holds(v, container value.Value) bool {
 	case *value.View:
 		return holds(v.Of, container)
 	case *value.Dict:
-		return v == container || slices.ContainsFunc(v.Entries(), func(e value.Entry) bool { return holds(e.Value, container) })
+		return v == container || slices.ContainsFunc(v.Entries(), func(e value.Entry) bool {
+			return holds(e.Value, container)
+		})
 	case *value.List:
 		if v == container {
 			return true
@@ -73,7 +77,9 @@ func indexOf(items []value.Value, wanted value.Value) (int, error) {
 func commonMethods() []*Func {
 	return []*Func{
 		define("__len__", "", lengthOf),
-		define("__contains__", "item", func(c *Call) (value.Value, error) { return value.Contains(c.Input, c.Arg("item")) }),
+		define("__contains__", "item", func(c *Call) (value.Value, error) {
+			return value.Contains(c.Input, c.Arg("item"))
+		}),
 		passing("__getitem__", "key", func(c *Call) (value.Value, error) {
 			v, found, err := c.run.pythonItem(c.Input, c.Arg("key"))
 			if err == nil && !found {
@@ -129,7 +135,9 @@ func listPop(c *Call, list *value.List) (value.Value, error) {
 
 func listMutators() []*Func {
 	return []*Func{
-		passing("copy", "", func(c *Call) (value.Value, error) { return value.NewList(slices.Clone(c.Items())...), nil }),
+		passing("copy", "", func(c *Call) (value.Value, error) {
+			return value.NewList(slices.Clone(c.Items())...), nil
+		}),
 		mutator("append", "item", func(c *Call, list *value.List) (value.Value, error) {
 			list.Items = append(list.Items, c.storable(c.Arg("item")))
 			return nil, value.CheckItems(len(list.Items))
@@ -165,8 +173,16 @@ func listMutators() []*Func {
 			}
 			return nil, err
 		}),
-		mutator("clear", "", func(_ *Call, list *value.List) (value.Value, error) { list.Items = nil; return nil, nil }),
-		mutator("reverse", "", func(_ *Call, list *value.List) (value.Value, error) { slices.Reverse(list.Items); return nil, nil }),
+		mutator("clear", "", func(_ *Call, list *value.List) (value.Value, error) {
+			list.Items = nil
+			return nil,
+				nil
+		}),
+		mutator("reverse", "", func(_ *Call, list *value.List) (value.Value,
+			error) {
+			slices.Reverse(list.Items)
+			return nil, nil
+		}),
 		mutator("sort", "*, key=None, reverse=False", sortList),
 	}
 }
@@ -230,9 +246,13 @@ func (c *Call) entries() (entries []value.Entry) {
 			continue
 		}
 		for _, item := range c.iterate(source) {
-			if pair := c.iterate(item); len(pair) != 2 {
+			pair := c.iterate(item)
+			if len(pair) != 2 {
 				c.fail(fmt.Errorf("an element of the sequence has length %d; 2 is required", len(pair)))
-			} else if c.fail(value.CheckHashable(pair[0])); c.err == nil {
+				continue
+			}
+			c.fail(value.CheckHashable(pair[0]))
+			if c.err == nil {
 				entries = append(entries, value.Entry{Key: pair[0], Value: pair[1]})
 			}
 		}
@@ -243,7 +263,8 @@ func (c *Call) entries() (entries []value.Entry) {
 
 func (c *Call) put(dict *value.Dict, key, v value.Value) {
 	c.fail(value.CheckHashable(key))
-	if v = c.storable(v); c.err == nil {
+	v = c.storable(v)
+	if c.err == nil {
 		dict.Set(key, v)
 	}
 }
@@ -297,13 +318,18 @@ func dictMutators() []*Func {
 			dict.Delete(last.Key)
 			return value.Tuple{last.Key, last.Value}, nil
 		}).constantTime(),
-		mutator("clear", "", func(_ *Call, dict *value.Dict) (value.Value, error) { *dict = value.Dict{}; return nil, nil }),
+		mutator("clear", "", func(_ *Call, dict *value.Dict) (value.Value, error) {
+			*dict = value.Dict{}
+			return nil,
+				nil
+		}),
 	}
 }
 
 func (c *Call) set(v value.Value) *value.Set {
 	set, err := value.SetOf(v)
-	if c.fail(err); err != nil {
+	c.fail(err)
+	if err != nil {
 		return &value.Set{}
 	}
 	return set
@@ -328,7 +354,9 @@ func setFuncs() []*Func {
 		})
 	}
 	relate := func(name string, holds func(a, b *value.Set) bool) *Func {
-		return define(name, "other", func(c *Call) (value.Value, error) { return holds(c.set(c.Input), c.set(c.Arg("other"))), nil })
+		return define(name, "other", func(c *Call) (value.Value, error) {
+			return holds(c.set(c.Input), c.set(c.Arg("other"))), nil
+		})
 	}
 	discard := func(set *value.Set, item value.Value) {
 		if unwanted, err := value.NewSet([]value.Value{item}); err == nil {
@@ -342,14 +370,20 @@ func setFuncs() []*Func {
 		relate("issubset", (*value.Set).SubsetOf),
 		relate("issuperset", func(a, b *value.Set) bool { return b.SubsetOf(a) }),
 		relate("isdisjoint", func(a, b *value.Set) bool { return a.Intersection(b).Len() == 0 }),
-		mutator("add", "item", func(c *Call, set *value.Set) (value.Value, error) { return nil, set.Add(c.Arg("item")) }).constantTime(),
+		mutator("add", "item", func(c *Call, set *value.Set) (value.Value, error) {
+			return nil, set.Add(c.Arg("item"))
+		}).constantTime(),
 		update("update", (*value.Set).Union), update("intersection_update", (*value.Set).Intersection),
 		update("difference_update", (*value.Set).Difference),
 		mutator("symmetric_difference_update", "other", func(c *Call, set *value.Set) (value.Value, error) {
 			*set = *set.SymmetricDifference(c.set(c.Arg("other")))
 			return nil, nil
 		}),
-		mutator("discard", "item", func(c *Call, set *value.Set) (value.Value, error) { discard(set, c.Arg("item")); return nil, nil }),
+		mutator("discard", "item", func(c *Call, set *value.Set) (value.Value,
+			error) {
+			discard(set, c.Arg("item"))
+			return nil, nil
+		}),
 		mutator("remove", "item", func(c *Call, set *value.Set) (value.Value, error) {
 			if !set.Has(c.Arg("item")) {
 				return nil, errors.New("the value is not in the set")
@@ -365,6 +399,10 @@ func setFuncs() []*Func {
 			discard(set, first)
 			return first, nil
 		}),
-		mutator("clear", "", func(_ *Call, set *value.Set) (value.Value, error) { *set = value.Set{}; return nil, nil }),
+		mutator("clear", "", func(_ *Call, set *value.Set) (value.Value, error) {
+			*set = value.Set{}
+			return nil,
+				nil
+		}),
 	}
 }

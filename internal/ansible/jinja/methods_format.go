@@ -63,18 +63,20 @@ type formatter struct {
 
 func (f *formatter) format(format value.Value, outermost bool) (value.Value, error) {
 	var out value.Builder
-	for rest := value.Str(format); ; {
+	source := value.AsText(format)
+	for rest := source.S; ; {
+		at := len(source.S) - len(rest)
 		i := strings.IndexAny(rest, "{}")
 		if i < 0 {
-			out.WriteString(rest)
-			return value.Taint(out.Value(), value.FindText(format)), nil
+			out.WritePart(source, at, len(source.S))
+			return out.Value(), nil
 		}
 		if i+1 < len(rest) && rest[i+1] == rest[i] {
-			out.WriteString(rest[:i+1])
+			out.WritePart(source, at, at+i+1)
 			rest = rest[i+2:]
 			continue
 		}
-		out.WriteString(rest[:i])
+		out.WritePart(source, at, at+i)
 		end := closingBrace(rest, i)
 		if end < 0 {
 			return nil, fmt.Errorf("single '%c' encountered in format string", rest[i])
@@ -83,7 +85,8 @@ func (f *formatter) format(format value.Value, outermost bool) (value.Value, err
 		if err != nil {
 			return nil, err
 		}
-		if out.Write(piece); out.Len() > value.MaxText {
+		out.Write(piece)
+		if out.Len() > value.MaxText {
 			return nil, value.CheckText(out.Len())
 		}
 		rest = rest[end+1:]
@@ -96,7 +99,8 @@ func closingBrace(text string, open int) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -133,7 +137,7 @@ func (f *formatter) field(field string, outermost bool) (value.Value, error) {
 		return nil, err
 	}
 	v, err = value.Format(v, value.Str(computed))
-	return value.Taint(v, value.FindText(computed)), err
+	return value.Derive(v, computed), err
 }
 
 // lookUp follows a field's path, such as 0, name.attribute or name[key].
@@ -151,7 +155,8 @@ func (f *formatter) lookUp(path string) (value.Value, error) {
 			continue
 		}
 		var closed bool
-		if name, path, closed = strings.Cut(path[1:], "]"); !closed {
+		name, path, closed = strings.Cut(path[1:], "]")
+		if !closed {
 			return nil, errors.New("missing ']' in format string")
 		}
 		v, err = f.run.item(v, keyOf(name))
@@ -163,7 +168,8 @@ func (f *formatter) lookUp(path string) (value.Value, error) {
 }
 
 func cutStep(path string) (name, rest string) {
-	if i := strings.IndexAny(path, ".["); i >= 0 {
+	i := strings.IndexAny(path, ".[")
+	if i >= 0 {
 		return path[:i], path[i:]
 	}
 	return path, ""
@@ -189,7 +195,8 @@ func (f *formatter) argument(name string) (value.Value, error) {
 		index = int64(f.next)
 		f.next++
 	}
-	if f.numbered = f.numbered || numbered; f.numbered && f.next > 0 {
+	f.numbered = f.numbered || numbered
+	if f.numbered && f.next > 0 {
 		return nil, errors.New("cannot mix automatic and manual field numbering")
 	}
 	if index >= int64(len(f.args)) {

@@ -14,7 +14,8 @@ import (
 
 // repertoire returns the highest character of the encoding that a call names.
 func (c *Call) repertoire() rune {
-	switch name := c.Str("encoding"); strings.NewReplacer("-", "", "_", "").Replace(lower(name)) {
+	name := c.Str("encoding")
+	switch strings.NewReplacer("-", "", "_", "").Replace(lower(name)) {
 	case "utf8":
 		return utf8.MaxRune
 	case "ascii", "usascii":
@@ -48,7 +49,10 @@ func encode(c *Call) (value.Value, error) {
 	for _, r := range c.Text() {
 		if r <= highest {
 			out = append(out, byte(r))
-		} else if out = append(out, c.substitute("?")...); c.err != nil {
+			continue
+		}
+		out = append(out, c.substitute("?")...)
+		if c.err != nil {
 			break
 		}
 	}
@@ -76,7 +80,9 @@ func decode(c *Call) (value.Value, error) {
 func bytesFuncs() []*Func {
 	return []*Func{
 		define("decode", "encoding='utf-8', errors='strict'", decode),
-		define("hex", "", func(c *Call) (value.Value, error) { return hex.EncodeToString([]byte(c.Input.(value.Bytes))), nil }),
+		define("hex", "", func(c *Call) (value.Value, error) {
+			return hex.EncodeToString([]byte(c.Input.(value.Bytes))), nil
+		}),
 	}
 }
 
@@ -84,14 +90,18 @@ func intFuncs() []*Func {
 	magnitude := func(c *Call) *big.Int { return new(big.Int).Abs(big.NewInt(c.Input.(int64))) }
 	return []*Func{
 		define("bit_length", "", func(c *Call) (value.Value, error) { return int64(magnitude(c).BitLen()), nil }),
-		define("bit_count", "", func(c *Call) (value.Value, error) { return int64(bits.OnesCount64(magnitude(c).Uint64())), nil }),
+		define("bit_count", "", func(c *Call) (value.Value, error) {
+			return int64(bits.OnesCount64(magnitude(c).Uint64())), nil
+		}),
 		define("is_integer", "", func(*Call) (value.Value, error) { return true, nil }),
 	}
 }
 
 func floatFuncs() []*Func {
 	return []*Func{
-		define("is_integer", "", func(c *Call) (value.Value, error) { return math.Mod(c.Input.(float64), 1) == 0, nil }),
+		define("is_integer", "", func(c *Call) (value.Value, error) {
+			return math.Mod(c.Input.(float64), 1) == 0, nil
+		}),
 		define("hex", "", func(c *Call) (value.Value, error) { return hexFloat(c.Input.(float64)), nil }),
 		define("as_integer_ratio", "", func(c *Call) (value.Value, error) {
 			ratio := new(big.Rat).SetFloat64(c.Input.(float64))

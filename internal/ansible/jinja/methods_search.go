@@ -26,13 +26,18 @@ func strSearchMethods() []*Func {
 		}),
 		define("startswith", window, affix(strings.HasPrefix)),
 		define("endswith", window, affix(strings.HasSuffix)),
-		define("removeprefix", "prefix", func(c *Call) (value.Value, error) { return strings.TrimPrefix(c.Text(), c.Str("prefix")), nil }),
-		define("removesuffix", "suffix", func(c *Call) (value.Value, error) { return strings.TrimSuffix(c.Text(), c.Str("suffix")), nil }),
+		define("removeprefix", "prefix", func(c *Call) (value.Value, error) {
+			return strings.TrimPrefix(c.Text(), c.Str("prefix")), nil
+		}),
+		define("removesuffix", "suffix", func(c *Call) (value.Value, error) {
+			return strings.TrimSuffix(c.Text(), c.Str("suffix")), nil
+		}),
 		define("strip", "chars=None", stripper(strings.TrimFunc)),
 		define("lstrip", "chars=None", stripper(strings.TrimLeftFunc)),
 		define("rstrip", "chars=None", stripper(strings.TrimRightFunc)),
 		define("replace", "old, new, count=-1", func(c *Call) (value.Value, error) {
-			return replace(c.Text(), c.Str("old"), c.Str("new"), c.Int("count"))
+			c.Str("new")
+			return replace(c.Input, c.Str("old"), c.Arg("new"), c.Int("count"))
 		}),
 		define("split", "sep=None, maxsplit=-1", splitter(split)),
 		define("rsplit", "sep=None, maxsplit=-1", splitter(rsplit)),
@@ -51,7 +56,8 @@ func strSearchMethods() []*Func {
 // window returns the input between the arguments start and end, and where that
 // begins. It is false if start lies past end.
 func (c *Call) window() (text string, start int, ok bool) {
-	if text = c.Text(); c.Arg("start") == nil && c.Arg("end") == nil {
+	text = c.Text()
+	if c.Arg("start") == nil && c.Arg("end") == nil {
 		return text, 0, true
 	}
 	length := utf8.RuneCountInString(text)
@@ -59,13 +65,15 @@ func (c *Call) window() (text string, start int, ok bool) {
 	c.fail(err)
 	upToEnd, _ := strideOf([3]value.Value{nil, c.Arg("end")}, length)
 	asked, _ := value.AsInt(c.Arg("start"))
-	return value.Str(substring(text, s.start, s.start+s.count, length)), s.start, max(s.start, int(asked)) <= upToEnd.count
+	return value.Str(substring(text, s.start, s.start+s.count, length)), s.start,
+		max(s.start, int(asked)) <= upToEnd.count
 }
 
 func finder(find func(s, sub string) int, must bool) runner {
 	return func(c *Call) (value.Value, error) {
 		text, start, ok := c.window()
-		if i := find(text, c.Str("sub")); ok && i >= 0 {
+		i := find(text, c.Str("sub"))
+		if ok && i >= 0 {
 			return int64(start + utf8.RuneCountInString(text[:i])), nil
 		}
 		if must {
@@ -100,17 +108,58 @@ func stripper(trim func(string, func(rune) bool) string) runner {
 	}
 }
 
-func replace(text, old, with string, count int) (value.Value, error) {
-	if len(with) > len(old) {
-		times := strings.Count(text, old)
+// replace keeps the origin of each part. What it puts into a field's text counts as the field's.
+func replace(input value.Value, old string, replacement value.Value, count int) (value.Value, error) {
+	text, with := value.AsText(input), value.AsText(replacement)
+	if len(with.S) > len(old) {
+		times := strings.Count(text.S, old)
 		if count >= 0 {
 			times = min(times, count)
 		}
-		if err := value.CheckText(len(text) + value.Times(times, len(with)-len(old))); err != nil {
+		if err := value.CheckText(len(text.S) + value.Times(times, len(with.S)-len(old))); err != nil {
 			return nil, err
 		}
 	}
-	return strings.Replace(text, old, with, count), nil
+	replaced := strings.Replace(text.S, old, with.S, count)
+	if len(text.Spans)+len(with.Spans) == 0 || old == "" {
+		return replaced, nil
+	}
+	var out value.Builder
+	for piece := range text.Pieces() {
+		part := text.Cut(piece.Start, piece.End)
+		done := strings.Count(part.S, old)
+		if count >= 0 {
+			done = min(done, count)
+			count -= done
+		}
+		if len(part.Spans) > 0 {
+			out.WriteText(replaceInSpan(part, old, with, done))
+			continue
+		}
+		for i, between := range strings.SplitN(part.S, old, done+1) {
+			if i > 0 {
+				out.WriteText(with)
+			}
+			out.WriteText(&value.Text{S: between, Safe: text.Safe})
+		}
+	}
+	result := out.Text()
+	if result.S == replaced {
+		return result.Plain(), nil
+	}
+	// A match lay across two parts.
+	return replaced, nil
+}
+
+func replaceInSpan(part *value.Text, old string, with *value.Text, count int) *value.Text {
+	switch {
+	case count == 0:
+		return part
+	case len(with.Spans) > 0 || !with.Safe:
+		return value.AsText(value.Derive(strings.Replace(part.S, old, with.S, count), value.Tuple{part, with})).
+			Respan(func(span *value.Span) { span.Form = max(span.Form, part.Spans[0].Form) })
+	}
+	return part.Map(func(s string) string { return strings.Replace(s, old, with.S, count) })
 }
 
 var errEmptySeparator = errors.New("empty separator")
@@ -119,7 +168,8 @@ func splitter(divide func(text, separator string, limit int) []string) runner {
 	return func(c *Call) (value.Value, error) {
 		separator, limit := "", c.Int("maxsplit")
 		if c.Arg("sep") != nil {
-			if separator = c.Str("sep"); separator == "" {
+			separator = c.Str("sep")
+			if separator == "" {
 				return nil, errEmptySeparator
 			}
 		}
@@ -166,7 +216,8 @@ func partition(c *Call, find func(s, sub string) int, absent value.Tuple) (value
 	if separator == "" {
 		return nil, errEmptySeparator
 	}
-	if i := find(text, separator); i >= 0 {
+	i := find(text, separator)
+	if i >= 0 {
 		return value.Tuple{text[:i], separator, text[i+len(separator):]}, nil
 	}
 	return absent, nil

@@ -31,7 +31,9 @@ func strShapeMethods() []*Func {
 		define("istitle", "", onText(func(s string) bool { return strings.ContainsFunc(s, isCased) && title(s) == s })),
 		define("isascii", "", onText(isASCII)),
 		define("isprintable", "", onText(func(s string) bool { return all(s, unicode.IsPrint) })),
-		define("isidentifier", "", onText(func(s string) bool { return s != "" && all(s, isWord) && strings.IndexFunc(s, unicode.IsNumber) != 0 })),
+		define("isidentifier", "", onText(func(s string) bool {
+			return s != "" && all(s, isWord) && strings.IndexFunc(s, unicode.IsNumber) != 0
+		})),
 		class("isalpha", unicode.IsLetter),
 		class("isalnum", func(r rune) bool { return r != '_' && isWord(r) }),
 		class("isdecimal", unicode.IsDigit),
@@ -162,7 +164,8 @@ func makeTranslation(c *Call) (value.Value, error) {
 	table := &value.Dict{}
 	if dict, ok := c.Arg("from").(*value.Dict); ok {
 		for key, to := range dict.All() {
-			if characters := []rune(value.Str(key)); value.TypeName(key) == "str" && len(characters) == 1 {
+			characters := []rune(value.Str(key))
+			if value.TypeName(key) == "str" && len(characters) == 1 {
 				key = int64(characters[0])
 			}
 			table.Set(key, to)

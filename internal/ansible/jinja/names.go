@@ -49,7 +49,8 @@ func (c *compiler) settle() {
 		}
 		r.hidden, r.perRound = owner.firstSets[r.name], owner.loop
 		// Only a change can tell a new copy from the old, and copying the others would cost much.
-		if index := c.free[r.name]; r.perRound && slices.Contains(c.changed, r.name) && !slices.Contains(owner.renewed, index) {
+		index := c.free[r.name]
+		if r.perRound && slices.Contains(c.changed, r.name) && !slices.Contains(owner.renewed, index) {
 			owner.renewed = append(owner.renewed, index)
 		}
 	}
@@ -98,7 +99,8 @@ func (c *compiler) freeName(n *nameNode, read *reading, fallback value.Value) ev
 		index = len(c.free)
 		c.free[name] = index
 	}
-	if fn := c.template.env.Find(KindFunction, name); fn != nil {
+	fn := c.template.env.Find(KindFunction, name)
+	if fn != nil {
 		fallback = &global{fn}
 	}
 	return func(f *frame) value.Value {
@@ -113,7 +115,8 @@ func (c *compiler) freeName(n *nameNode, read *reading, fallback value.Value) ev
 		}
 		if !in.free[index].set {
 			v, found, err := f.run.resolve(&in.surroundings, name)
-			if at.check(err); !found {
+			at.check(err)
+			if !found {
 				v = fallback
 			} else if read.perRound && f.run.copying {
 				// One copy stands for those of all the rounds.

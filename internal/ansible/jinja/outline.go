@@ -124,7 +124,8 @@ func (o *outliner) part(n node) *Part {
 	case *captureNode:
 		return o.of(FormJoin, at, n.body...)
 	case *macroNode:
-		return o.group(FormMacro, at, o.group(FormJoin, at, o.of(FormSilent, at, n.defaults...), o.of(FormJoin, at, n.body...))).binding(n.params...)
+		return o.group(FormMacro, at, o.group(FormJoin, at, o.of(FormSilent, at, n.defaults...),
+			o.of(FormJoin, at, n.body...))).binding(n.params...)
 	}
 	return o.statement(n)
 }

@@ -16,7 +16,8 @@ type output struct {
 }
 
 func (o *output) add(at site, piece value.Value) {
-	switch o.pieces++; o.pieces {
+	o.pieces++
+	switch o.pieces {
 	case 1:
 		o.first = piece
 		return
@@ -66,17 +67,26 @@ func (r *run) finalize(at site, v value.Value) value.Value {
 		return ""
 	case value.Bytes:
 		if !r.Native && utf8.ValidString(string(special)) {
-			return value.Taint(string(special), r.encoded)
+			return r.decoded(string(special))
 		}
 	case value.Range, *value.View:
 		v = value.NewList(special.(value.Collection).Elements()...)
 	}
 	survey, err := r.inspect(v)
-	if at.check(err); survey.Undefined != nil {
+	at.check(err)
+	if survey.Undefined != nil {
 		at.raise(survey.Undefined)
 	}
 	r.out.exotic = survey.Exotic
 	return v
+}
+
+// decoded gives text that was bytes the origin of what the rendering has encoded.
+func (r *run) decoded(text string) value.Value {
+	if r.encoded == nil {
+		return text
+	}
+	return r.encoded.Derive(text)
 }
 
 // capture returns what body prints, as a value.

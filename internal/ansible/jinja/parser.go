@@ -16,7 +16,8 @@ type parser struct {
 }
 
 var statementNames = []string{
-	"autoescape", "block", "call", "extends", "filter", "for", "from", "if", "import", "include", "macro", "print", "raw", "set", "with",
+	"autoescape", "block", "call", "extends", "filter", "for", "from", "if", "import", "include", "macro", "print",
+	"raw", "set", "with",
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -33,7 +34,8 @@ func (p *parser) next() token {
 
 // ahead reports whether the nth token from here is a given word or operator.
 func (p *parser) ahead(n int, text string) bool {
-	return n < len(p.tokens) && p.tokens[n].text == text && (p.tokens[n].kind == tokenName || p.tokens[n].kind == tokenOperator)
+	return n < len(p.tokens) && p.tokens[n].text == text &&
+		(p.tokens[n].kind == tokenName || p.tokens[n].kind == tokenOperator)
 }
 
 func (p *parser) at(texts ...string) bool {
@@ -76,7 +78,8 @@ func (p *parser) name() string {
 var errSyntaxDepth = &value.LimitError{What: "the nesting of statements and expressions", Limit: MaxSyntaxDepth}
 
 func (p *parser) descend() {
-	if p.depth++; p.depth > MaxSyntaxDepth {
+	p.depth++
+	if p.depth > MaxSyntaxDepth {
 		p.site().raise(errSyntaxDepth)
 	}
 }
@@ -89,7 +92,8 @@ func (p *parser) statements(opened site, until ...string) (body []node, tag stri
 	defer p.ascend()
 	for {
 		at := p.site()
-		switch t := p.next(); t.kind {
+		t := p.next()
+		switch t.kind {
 		case tokenEOF:
 			if len(until) > 0 {
 				opened.raisef("the template ends before this statement's '%s'", until[len(until)-1])
@@ -119,7 +123,8 @@ func (p *parser) body(opened site, until ...string) (body []node, tag string) {
 
 func (p *parser) statement(until []string) node {
 	at := p.site()
-	switch name := p.name(); name {
+	name := p.name()
+	switch name {
 	case "if":
 		return p.ifStatement(at)
 	case "for":
@@ -168,7 +173,8 @@ func (p *parser) printStatement(at site) node {
 
 func (p *parser) extension(at site, name string, until []string) node {
 	const off = "unknown tag '%s': add jinja2.ext.%s to jinja2_extensions in ansible.cfg"
-	switch syntax := p.source.Syntax; {
+	syntax := p.source.Syntax
+	switch {
 	case name == "do" && syntax.Do:
 		return &doNode{at, p.tuple(p.expression)}
 	case name == "break" && syntax.LoopControls:
@@ -210,7 +216,8 @@ func (p *parser) forStatement(at site) node {
 	}
 	n.recursive = p.accept("recursive")
 	var tag string
-	if n.body, tag = p.body(at, "else", "endfor"); tag == "else" {
+	n.body, tag = p.body(at, "else", "endfor")
+	if tag == "else" {
 		n.otherwise, _ = p.body(at, "endfor")
 	}
 	return n

@@ -23,7 +23,8 @@ func (p *parser) tuple(item func() node) node {
 // commaSeparated reads items up to and including the closing bracket.
 func (p *parser) commaSeparated(closing string, item func()) {
 	for !p.accept(closing) {
-		if item(); !p.at(closing) && !p.accept(",") {
+		item()
+		if !p.at(closing) && !p.accept(",") {
 			p.unexpected("',' or '" + closing + "'")
 		}
 	}
@@ -213,7 +214,8 @@ func (p *parser) postfix(n node) node {
 func (p *parser) subscript(object node) node {
 	n := &sliceNode{site: object.place(), object: object}
 	if !p.at(":") {
-		if n.bounds[0] = p.tuple(p.expression); !p.at(":") {
+		n.bounds[0] = p.tuple(p.expression)
+		if !p.at(":") {
 			return &indexNode{n.site, object, n.bounds[0]}
 		}
 	}
@@ -228,7 +230,8 @@ func (p *parser) subscript(object node) node {
 func (p *parser) arguments() (args argumentsNode) {
 	p.expect("(")
 	p.commaSeparated(")", func() {
-		switch at := p.site(); {
+		at := p.site()
+		switch {
 		case args.doubleStar != nil:
 			at.raisef("no argument can follow **")
 		case p.accept("**"):

@@ -78,7 +78,8 @@ func (p *pretty) write(v value.Value, column, closers int, outermost bool) {
 }
 
 func (p *pretty) items(open, closing string, items []value.Value, column, closers int) {
-	p.members(open, closing, len(items), column, closers, func(i, closers int) { p.write(items[i], column+1, closers, false) })
+	p.members(open, closing, len(items), column, closers,
+		func(i, closers int) { p.write(items[i], column+1, closers, false) })
 }
 
 func (p *pretty) members(open, closing string, count, column, closers int, member func(i, closers int)) {
@@ -102,7 +103,8 @@ func (p *pretty) text(text string, column, closers int, outermost bool) {
 	lines := value.SplitLines(text, true)
 	for i, line := range lines {
 		for taken := 0; line != ""; {
-			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line[taken:], func(r rune) bool { return !isSpace(r) }), isSpace)
+			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line[taken:], func(r rune) bool { return !isSpace(r) }),
+				isSpace)
 			end, room := len(line)-len(rest), prettyWidth-column
 			if rest == "" && i == len(lines)-1 {
 				room -= closers
@@ -113,7 +115,8 @@ func (p *pretty) text(text string, column, closers int, outermost bool) {
 			taken = end
 		}
 	}
-	switch joined := strings.Join(chunks, "\n"+strings.Repeat(" ", min(column, prettyWidth))); {
+	joined := strings.Join(chunks, "\n"+strings.Repeat(" ", min(column, prettyWidth)))
+	switch {
 	case len(chunks) <= 1:
 		p.WriteString(value.Repr(text))
 	case outermost:

@@ -8,14 +8,18 @@ import (
 
 func tests() []*Func {
 	is := func(name string, holds func(value.Value) bool) *Func {
-		return define(name, "", func(c *Call) (value.Value, error) { return holds(c.Input), nil }).tolerant().constantTime()
+		return define(name, "", func(c *Call) (value.Value, error) {
+			return holds(c.Input), nil
+		}).tolerant().constantTime()
 	}
 	ofType := func(name string, types ...string) *Func {
 		return is(name, func(v value.Value) bool { return slices.Contains(types, value.TypeName(v)) })
 	}
 	comparing := func(name, op string, aliases ...string) *Func {
 		holds := comparerFor(op)
-		return define(name, "other", func(c *Call) (value.Value, error) { return holds(c.Input, c.Arg("other")) }).also(append(aliases, op)...)
+		return define(name, "other", func(c *Call) (value.Value, error) {
+			return holds(c.Input, c.Arg("other"))
+		}).also(append(aliases, op)...)
 	}
 	return []*Func{
 		is("defined", func(v value.Value) bool { return !isUndefined(v) }),
@@ -29,14 +33,20 @@ func tests() []*Func {
 		is("sequence", func(v value.Value) bool { return isSequence(v) || isMapping(v) }),
 		is("callable", func(v value.Value) bool { _, ok := v.(callable); return ok || isUndefined(v) }),
 		is("escaped", func(v value.Value) bool { return value.ClassOf(v) == value.Markup }),
-		define("iterable", "", func(c *Call) (value.Value, error) { return value.Iterable(c.Input), nil }).constantTime(),
+		define("iterable", "", func(c *Call) (value.Value, error) {
+			return value.Iterable(c.Input), nil
+		}).constantTime(),
 		define("lower", "", onText(isLower)),
 		define("upper", "", onText(isUpper)),
 		define("odd", "", func(c *Call) (value.Value, error) { return leaves(c.Input, int64(2), 1) }),
 		define("even", "", func(c *Call) (value.Value, error) { return leaves(c.Input, int64(2), 0) }),
 		define("divisibleby", "num", func(c *Call) (value.Value, error) { return leaves(c.Input, c.Arg("num"), 0) }),
-		define("sameas", "other", func(c *Call) (value.Value, error) { return identical(c.Input, c.Arg("other")), nil }).tolerant(),
-		define("in", "seq", func(c *Call) (value.Value, error) { return value.Contains(c.Arg("seq"), c.Input) }).tolerant(),
+		define("sameas", "other", func(c *Call) (value.Value, error) {
+			return identical(c.Input, c.Arg("other")), nil
+		}).tolerant(),
+		define("in", "seq", func(c *Call) (value.Value, error) {
+			return value.Contains(c.Arg("seq"), c.Input)
+		}).tolerant(),
 		comparing("eq", "==", "equalto"), comparing("ne", "!="),
 		comparing("lt", "<", "lessthan"), comparing("le", "<="),
 		comparing("gt", ">", "greaterthan"), comparing("ge", ">="),

@@ -1,10 +1,14 @@
 package jinja
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 
+	"github.com/reeve/reeve/internal/ansible/redact"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/budget"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -21,7 +25,7 @@ type run struct {
 	grown bool
 	// unsafe says that unsafe text came in by another way than a variable.
 	unsafe bool
-	// encoded is unsafe text that was turned into bytes, which cannot carry the mark.
+	// encoded has the origin of the text that was turned into bytes, which cannot carry one.
 	encoded *value.Text
 
 	top       output
@@ -59,17 +63,23 @@ var (
 	errCalls = &value.LimitError{What: "the nesting of macros, includes and recursive loops", Limit: MaxCalls}
 )
 
-// charge counts work, and now and then looks whether to stop.
+// charge counts work. Now and then it charges the run for the memory that so much work
+// may have taken, lets other runs have the processor, and looks whether to stop.
 func (r *run) charge(steps int) error {
-	const interval = 256
+	const interval, yieldInterval, bytesPerStep = 256, 4096, 64
 	before := r.Budget.steps
-	if r.Budget.steps += steps; before/interval == r.Budget.steps/interval {
+	r.Budget.steps += steps
+	intervals := r.Budget.steps/interval - before/interval
+	if intervals == 0 {
 		return nil
 	}
 	if r.Budget.steps > MaxSteps {
 		return errSteps
 	}
-	return r.Context.Err()
+	if r.Budget.steps/yieldInterval != before/yieldInterval {
+		runtime.Gosched()
+	}
+	return cmp.Or(r.Context.Err(), budget.Took(r.Context, intervals*interval*bytesPerStep))
 }
 
 func (r *run) spend(at site, steps int) { at.check(r.charge(steps)) }
@@ -121,7 +131,8 @@ func (r *run) read(v value.Value) error {
 // enter starts a macro, include or recursive loop, and leave ends it.
 func (r *run) enter(at site) {
 	const callCost = 4
-	if r.Budget.calls++; r.Budget.calls > MaxCalls {
+	r.Budget.calls++
+	if r.Budget.calls > MaxCalls {
 		at.raise(errCalls)
 	}
 	r.spend(at, callCost)
@@ -139,7 +150,7 @@ func (r *run) own(v value.Value) value.Value {
 
 // admit is for a value that comes from outside and is not a variable.
 func (r *run) admit(v value.Value) value.Value {
-	r.unsafe = r.unsafe || value.FindText(v) != nil
+	r.unsafe = r.unsafe || value.IsUnsafe(v)
 	return r.own(v)
 }
 
@@ -183,7 +194,7 @@ func (r *run) invoke(fn *Func, input value.Value, args []value.Value, keywords [
 	}
 	result, err := c.perform(args, keywords)
 	if err != nil {
-		return nil, blame(fn, err)
+		return nil, blame(fn, redact.Error(err, input, value.Tuple(args), keywordValues(keywords)))
 	}
 	return result, nil
 }
@@ -198,11 +209,13 @@ func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value,
 	if err := c.bind(args, keywords); err != nil {
 		return nil, err
 	}
-	if c.eachValue(c.prepare); c.err != nil {
+	c.eachValue(c.prepare)
+	if c.err != nil {
 		return nil, c.err
 	}
 	result, err := c.fn.Run(c)
-	if c.fail(err); c.err != nil {
+	c.fail(err)
+	if c.err != nil {
 		return nil, c.err
 	}
 	if c.fn.nests() {
@@ -214,10 +227,11 @@ func (c *Call) perform(args []value.Value, keywords []value.Entry) (value.Value,
 	if !c.fn.cheap {
 		steps += weight(result)
 	}
-	if !c.fn.KeepsText {
-		result = c.taint(result)
+	if _, binary := c.Input.(value.Bytes); binary || !c.fn.KeepsText {
+		result = c.derive(result)
 	}
-	switch class := value.ClassOf(c.Input); {
+	class := value.ClassOf(c.Input)
+	switch {
 	case c.fn.Verbatim:
 		result = Verbatim(result)
 	case c.fn.markup:
@@ -278,28 +292,43 @@ func (c *Call) prepare(v value.Value) value.Value {
 	return v
 }
 
-// taint marks the result's strings as derived from any unsafe text that was passed in.
-func (c *Call) taint(result value.Value) value.Value {
+// derive marks the result's strings as computed from what was passed in.
+func (c *Call) derive(result value.Value) value.Value {
 	switch result.(type) {
 	case string, *value.Text, *value.List, value.Tuple, *value.Dict, value.Bytes:
 	default:
 		return result
 	}
-	var source *value.Text
+	r := c.run
+	base := len(r.args)
+	defer r.drop(base, len(r.keywords))
 	c.eachValue(func(v value.Value) value.Value {
-		if _, binary := v.(value.Bytes); binary && source == nil {
-			source = c.run.encoded
-		} else if source == nil || len(source.Spans) == 0 {
-			if found := value.FindText(v); found != nil {
-				source = found
-			}
+		if _, binary := v.(value.Bytes); binary && r.encoded != nil {
+			r.args = append(r.args, r.encoded)
+		} else {
+			r.args = append(r.args, v)
 		}
 		return v
 	})
-	if _, binary := result.(value.Bytes); binary && source != nil {
-		c.run.encoded = source
+	data, binary := result.(value.Bytes)
+	if !binary {
+		return value.Derive(result, r.args[base:]...)
 	}
-	return value.Taint(result, source)
+	if r.encoded != nil {
+		r.args = append(r.args, r.encoded)
+	}
+	// Any bytes may be these from now on, so the origin is that of a copy, and holds for all of it.
+	if encoded, ok := value.Derive(string(data)+"\x00", r.args[base:]...).(*value.Text); ok {
+		r.encoded = encoded
+	}
+	return result
+}
+
+func keywordValues(keywords []value.Entry) (values value.Tuple) {
+	for _, keyword := range keywords {
+		values = append(values, keyword.Value)
+	}
+	return values
 }
 
 // blame names the function in an error that is its own.

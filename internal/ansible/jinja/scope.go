@@ -72,7 +72,8 @@ func (f *frame) local(addresses []address) (value.Value, bool) {
 		for range a.hops {
 			holder = holder.outer
 		}
-		if s := holder.slots[a.slot]; s.set {
+		s := holder.slots[a.slot]
+		if s.set {
 			return s.value, true
 		}
 	}
@@ -142,7 +143,8 @@ func (r *run) instantiate(t *Template, fn *function, in surroundings) *frame {
 // included cannot change the lists and dicts of the one that includes it.
 func (r *run) resolve(in *surroundings, name string) (v value.Value, found bool, err error) {
 	for ; in.frame != nil; in = &in.frame.instance.surroundings {
-		if v, found = in.frame.local(in.scope.addresses(name)); !found {
+		v, found = in.frame.local(in.scope.addresses(name))
+		if !found {
 			v, found = in.frame.instance.exports.Get(name)
 		}
 		if found {

@@ -89,11 +89,12 @@ func (c *Call) bind(args []value.Value, keywords []value.Entry) error {
 	c.args = append(c.args[:0], s.defaults...)
 	c.given = 1<<copy(c.args, args) - 1
 	for _, keyword := range keywords {
-		if err := c.bindKeyword(value.Str(keyword.Key), keyword.Value); err != nil {
+		if err := c.bindKeyword(keyword.Key, keyword.Value); err != nil {
 			return err
 		}
 	}
-	if missing := s.required &^ c.given; missing != 0 {
+	missing := s.required &^ c.given
+	if missing != 0 {
 		for i, name := range s.names {
 			if missing&(1<<i) != 0 {
 				return fmt.Errorf("the argument '%s' is missing", name)
@@ -103,8 +104,10 @@ func (c *Call) bind(args []value.Value, keywords []value.Entry) error {
 	return nil
 }
 
-func (c *Call) bindKeyword(name string, v value.Value) error {
-	switch i := slices.Index(c.signature.names, name); {
+func (c *Call) bindKeyword(key, v value.Value) error {
+	name := value.Str(key)
+	i := slices.Index(c.signature.names, name)
+	switch {
 	case i >= 0 && c.given&(1<<i) != 0:
 		return fmt.Errorf("got multiple values for argument '%s'", name)
 	case i >= 0:
@@ -116,7 +119,7 @@ func (c *Call) bindKeyword(name string, v value.Value) error {
 		if c.Keywords == nil {
 			c.Keywords = &value.Dict{}
 		}
-		c.Keywords.Set(name, v)
+		c.Keywords.Set(key, v)
 	}
 	return nil
 }

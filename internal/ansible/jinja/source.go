@@ -62,7 +62,7 @@ func (s site) raisef(format string, args ...value.Value) { s.raise(fmt.Errorf(fo
 
 func inFile(err error) bool {
 	located, ok := errors.AsType[*value.SourceError](err)
-	return ok && located.Position.File != ""
+	return ok && located.File != ""
 }
 
 // locate returns the line and column of an offset, counted from 0, and the text of that line.

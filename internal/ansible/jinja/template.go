@@ -56,7 +56,8 @@ func (e *Environment) CompileCondition(source Source) (*Template, error) {
 
 func (e *Environment) compile(source Source, parse func(*lexer, *parser) []node) (_ *Template, err error) {
 	if len(source.Text) > MaxSource {
-		return nil, &value.SourceError{Position: source.Start, Err: &value.LimitError{What: "the size of the template in bytes", Limit: MaxSource}}
+		return nil, &value.SourceError{Position: source.Start,
+			Err: &value.LimitError{What: "the size of the template in bytes", Limit: MaxSource}}
 	}
 	defer catch(&err)
 	t := &Template{env: e, source: normalize(source), parse: parse}
@@ -77,12 +78,15 @@ func (t *Template) Applies(filter string) bool {
 
 // Uses lists the names that the template mentions, in order of position.
 func (t *Template) Uses() []Use {
-	sorted := slices.SortedStableFunc(slices.Values(t.uses), func(a, b use) int { return cmp.Compare(a.offset, b.offset) })
+	sorted := slices.SortedStableFunc(slices.Values(t.uses), func(a, b use) int {
+		return cmp.Compare(a.offset, b.offset)
+	})
 	uses := make([]Use, len(sorted))
 	offset, line, column := 0, 0, 0
 	for i, u := range sorted {
 		passed := t.source.Text[offset:u.offset]
-		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
+		last := strings.LastIndexByte(passed, '\n')
+		if last >= 0 {
 			line, column, passed = line+strings.Count(passed, "\n"), 0, passed[last+1:]
 		}
 		offset, column = u.offset, column+utf8.RuneCountInString(passed)

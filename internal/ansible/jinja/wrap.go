@@ -73,7 +73,8 @@ func hyphenBreak(text []rune, i int) bool {
 	case at(-2) == '-':
 		return isWord(at(0)) && endsWord(-1-dashes(-1, -1))
 	}
-	return letter(-2) && (letter(-3) || at(-3) == '-' && letter(-4)) && letter(0) && (letter(1) || at(1) == '-' && letter(2))
+	return letter(-2) && (letter(-3) || at(-3) == '-' && letter(-4)) && letter(0) &&
+		(letter(1) || at(1) == '-' && letter(2))
 }
 
 func (w wrapper) wrap(chunks [][]rune) (lines []value.Value) {
@@ -87,7 +88,8 @@ func (w wrapper) wrap(chunks [][]rune) (lines []value.Value) {
 		}
 		if len(chunks) > 0 && len(chunks[0]) > w.width && (w.breakLong || len(line) == 0) {
 			last = w.head(chunks[0], w.width-len(line))
-			if line, chunks[0] = append(line, last...), chunks[0][len(last):]; len(chunks[0]) == 0 {
+			line, chunks[0] = append(line, last...), chunks[0][len(last):]
+			if len(chunks[0]) == 0 {
 				chunks = chunks[1:]
 			}
 		}

@@ -16,7 +16,8 @@ import (
 func applyValues(c *jinja.Call) (value.Value, error) {
 	items, ok := value.Items(c.Input)
 	if !ok {
-		return nil, fmt.Errorf("the input must be a list of objects, not %s: from_yaml_all makes one from text", value.TypeName(c.Input))
+		return nil, fmt.Errorf("the input must be a list of objects, not %s: from_yaml_all makes one from text",
+			value.TypeName(c.Input))
 	}
 	layers := value.NewList(append([]value.Value{c.Arg("values")}, c.Rest...)...)
 	if _, err := value.Inspect(value.NewList(c.Input, layers)); err != nil {

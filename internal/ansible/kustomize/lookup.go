@@ -18,8 +18,17 @@ import (
 // Plugins returns the lookup and the filter.
 func Plugins() play.Plugins {
 	return play.Plugins{
-		Lookups:   []*module.Lookup{{Name: "kubernetes.core.kustomize", Aliases: []string{"community.kubernetes.kustomize"}, Run: build}},
-		Libraries: []jinja.Library{{Filters: []*jinja.Func{{Name: "reeve.core.apply_values", Params: "values, *more, rename=False", Run: applyValues}}}},
+		Lookups: []*module.Lookup{{
+			Name: "kubernetes.core.kustomize", Aliases: []string{"community.kubernetes.kustomize"},
+			Check: module.OptionIsPath("dir"), Run: build,
+		}},
+		Libraries: []jinja.Library{
+			{
+				Filters: []*jinja.Func{
+					{Name: "reeve.core.apply_values", Params: "values, *more, rename=False", Run: applyValues},
+				},
+			},
+		},
 	}
 }
 
@@ -41,7 +50,7 @@ func build(ctx context.Context, call *module.LookupCall) ([]value.Value, error) 
 		call.Task.Warn("the kustomize lookup ignores environment, as it builds in this process")
 	}
 	loader := patch.Loader{
-		Fetch: fetch.Client{Transport: module.HostOf(ctx).Transport},
+		Fetch: fetch.Client{Transport: module.RunOf(ctx).Transport},
 		Helm:  value.Truthy(call.Options.Dig("enable_helm")),
 		Warn:  call.Task.Warn,
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/reeve/reeve/internal/ansible/filter"
+	"github.com/reeve/reeve/internal/ansible/lists"
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -36,7 +36,8 @@ func file(ctx context.Context, call *module.LookupCall, name string) ([]value.Va
 func fileGlob(_ context.Context, call *module.LookupCall, pattern string) ([]value.Value, error) {
 	dirs, err := globDirs(call, pattern)
 	for _, dir := range dirs {
-		if found := pypath.Files(filepath.Join(dir, filepath.Base(pattern))); len(found) > 0 {
+		found := pypath.Files(filepath.Join(dir, filepath.Base(pattern)))
+		if len(found) > 0 {
 			return value.Strings(found).Items, nil
 		}
 	}
@@ -67,7 +68,7 @@ func firstFound(_ context.Context, call *module.LookupCall) ([]value.Value, erro
 	if len(call.Terms) == 0 {
 		search.add(call.Options.Dig("files"))
 	}
-	for _, term := range filter.Flatten(call.Terms, value.MaxDepth, false) {
+	for _, term := range lists.Flatten(call.Terms, value.MaxDepth, false) {
 		search.add(term)
 	}
 	for _, name := range search.names {
@@ -109,9 +110,15 @@ func (c *candidates) add(term value.Value) {
 
 // splitNames returns the names in a str or list of them. One that is undefined is left out.
 func splitNames(v value.Value, separators string) (names []string) {
-	for _, item := range filter.Flatten([]value.Value{v}, value.MaxDepth, false) {
+	for _, item := range lists.Flatten([]value.Value{v}, value.MaxDepth, false) {
 		text, _ := value.AsString(item)
-		names = append(names, strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(separators, r) })...)
+		names = append(names, strings.FieldsFunc(text,
+			func(r rune) bool { return strings.ContainsRune(separators, r) })...)
 	}
 	return names
+}
+
+func unvault(_ context.Context, call *module.LookupCall, name string) ([]value.Value, error) {
+	text, err := call.ReadFile(name)
+	return []value.Value{value.Secret(text)}, err
 }

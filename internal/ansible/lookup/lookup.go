@@ -5,10 +5,13 @@ package lookup
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/keyvalue"
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -31,16 +34,17 @@ func Lookups() []*module.Lookup {
 		{Name: builtin + "random_choice", Run: onTerms(randomChoice)},
 		{Name: general + "flattened", Run: onTerms(flattened)},
 		{Name: builtin + "sequence", Run: eachTerm(sequence)},
-		{Name: builtin + "file", Run: eachTerm(file)},
-		{Name: builtin + "fileglob", Run: eachTerm(fileGlob)},
-		{Name: builtin + "first_found", Run: firstFound},
-		{Name: builtin + "ini", Run: eachTerm(ini)},
-		{Name: builtin + "csvfile", Run: eachTerm(csvFile)},
+		{Name: builtin + "file", Check: module.TermsArePaths, Run: eachTerm(file)},
+		{Name: builtin + "unvault", Check: module.TermsArePaths, Run: eachTerm(unvault)},
+		{Name: builtin + "fileglob", Check: module.TermsArePaths, Run: eachTerm(fileGlob)},
+		{Name: builtin + "first_found", Check: checkCandidates, Run: firstFound},
+		{Name: builtin + "ini", Check: checkFileOption, Run: eachTerm(ini)},
+		{Name: builtin + "csvfile", Check: checkFileOption, Run: csvFile},
 		{Name: builtin + "env", Run: eachTerm(env)},
-		{Name: builtin + "password", Run: eachTerm(password)},
+		{Name: builtin + "password", Check: module.TermsArePaths, Run: eachTerm(password)},
 		{Name: general + "random_string", Run: randomString},
-		{Name: builtin + "pipe", Outside: true, InProcess: onlyDates, Run: eachTerm(pipe)},
-		{Name: builtin + "lines", Outside: true, Run: eachTerm(lines)},
+		{Name: builtin + "pipe", Check: checkCommands, Outside: true, InProcess: onlyDates, Run: eachTerm(pipe)},
+		{Name: builtin + "lines", Check: checkCommands, Outside: true, Run: eachTerm(lines)},
 		{Name: builtin + "url", Outside: true, Run: eachTerm(fetchURL)},
 	}
 }
@@ -76,7 +80,9 @@ func eachTerm(f func(ctx context.Context, call *module.LookupCall, term string) 
 type options []module.Param
 
 func (o options) has(name string) bool {
-	return slices.ContainsFunc(o, func(p module.Param) bool { return p.Name == name || slices.Contains(p.Aliases, name) })
+	return slices.ContainsFunc(o, func(p module.Param) bool {
+		return p.Name == name || slices.Contains(p.Aliases, name)
+	})
 }
 
 // decode converts a call's keywords, with inline ones over them. As in Ansible, it ignores unknown keywords.
@@ -94,28 +100,32 @@ func (o options) decode(ctx context.Context, call *module.LookupCall, inline *va
 var termWord = regexp.MustCompile(`(?:^|\s+)(?:(\w+)=("[^"]*"|'[^']*'|\S*)|\S+)`)
 
 // parseTerm reads a term of the form "some words name=value …".
-func (o options) parseTerm(ctx context.Context, call *module.LookupCall, term string) (words string, args module.Args, err error) {
+func (o options) parseTerm(ctx context.Context, call *module.LookupCall, term string) (string, module.Args, error) {
+	var words string
 	inline := &value.Dict{}
 	for _, word := range termWord.FindAllStringSubmatch(term, -1) {
-		switch name, text := word[1], word[2]; {
+		name, text := word[1], word[2]
+		switch {
 		case name == "":
 			words += word[0]
-		case !o.has(name):
-			return "", args, fmt.Errorf("%s is not a valid option", name)
-		case len(text) > 1 && (text[0] == '"' || text[0] == '\'') && text[len(text)-1] == text[0]:
-			inline.Set(name, text[1:len(text)-1])
+		case o.has(name):
+			inline.Set(name, keyvalue.Unquote(keyvalue.Unescape(text)))
 		default:
-			inline.Set(name, text)
+			return "", module.Args{}, fmt.Errorf("%s is not a valid option", name)
 		}
 	}
-	args, err = o.decode(ctx, call, inline)
+	args, err := o.decode(ctx, call, inline)
 	return strings.TrimSpace(words), args, err
 }
 
 // playbookDir is what a command's directory and a password's path are relative to.
+// An operator's is a scratch directory, which is made at first use.
 func playbookDir(call *module.LookupCall) (string, error) {
 	dir, err := call.Task.Var("playbook_dir")
-	return value.Str(dir), err
+	if err != nil {
+		return "", err
+	}
+	return value.Str(dir), os.MkdirAll(value.Str(dir), fs.ModePerm)
 }
 
 func splitLines(text string) (lines []value.Value) {

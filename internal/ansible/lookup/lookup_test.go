@@ -10,34 +10,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
-
-func TestDateAnswersPlainCallsAlone(t *testing.T) {
-	now := time.Date(2024, 1, 2, 3, 4, 5, 0, time.FixedZone("CET", 3600))
-	for line, want := range map[string]string{
-		"date":                          "Tue Jan  2 03:04:05 CET 2024",
-		"date --iso-8601=seconds":       "2024-01-02T03:04:05+01:00",
-		"date --rfc-3339 seconds":       "2024-01-02 03:04:05+01:00",
-		"date +%Y%m%d-%s":               "20240102-1704161045",
-		`date -u +"%Y-%m-%dT%H:%M:%SZ"`: "2024-01-02T02:04:05Z",
-		"date '+%F %T %z'":              "2024-01-02 03:04:05 +0100",
-		"date +%s%N":                    "",
-		"date +%3N":                     "",
-		"date -d tomorrow +%F":          "",
-		"date +%F | tr - _":             "",
-		`date "+$FORMAT"`:               "",
-		"date +%F\nid":                  "",
-		"dates":                         "",
-	} {
-		if got, ok := date(line, now); ok != (want != "") || ok && got != want {
-			t.Errorf("date(%q) = %q, %t; want %q", line, got, ok, want)
-		}
-	}
-}
 
 func TestURL(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -49,15 +25,20 @@ func TestURL(t *testing.T) {
 		fmt.Fprintf(w, "%s\r\n%s\n", name, r.Header.Get("X-Tier"))
 	}))
 	defer server.Close()
-	call := &module.LookupCall{Options: value.DictOf("username", "ann", "force_basic_auth", "yes", "headers", value.DictOf("X-Tier", "web"))}
-	if got, err := fetchURL(t.Context(), call, server.URL); err != nil || !slices.Equal(got, []value.Value{"ann", "web"}) {
+	call := &module.LookupCall{
+		Options: value.DictOf("username", "ann", "force_basic_auth", "yes", "headers", value.DictOf("X-Tier", "web")),
+	}
+	if got, err := fetchURL(t.Context(), call, server.URL); err != nil ||
+		!slices.Equal(got, []value.Value{"ann", "web"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	call.Options.Set("split_lines", false)
-	if got, err := fetchURL(t.Context(), call, server.URL); err != nil || !slices.Equal(got, []value.Value{"ann\r\nweb\n"}) {
+	if got, err := fetchURL(t.Context(), call, server.URL); err != nil ||
+		!slices.Equal(got, []value.Value{"ann\r\nweb\n"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	if _, err := fetchURL(t.Context(), call, server.URL+"/missing"); err == nil || !strings.Contains(err.Error(), "404") {
+	if _, err := fetchURL(t.Context(), call, server.URL+"/missing"); err == nil ||
+		!strings.Contains(err.Error(), "404") {
 		t.Errorf("a missing page gave %v", err)
 	}
 }
@@ -69,7 +50,7 @@ func TestConcurrentRunsShareAPasswordFile(t *testing.T) {
 	for i := range got {
 		group.Go(func() {
 			found, err := password(t.Context(), &module.LookupCall{}, path)
-			got[i] = fmt.Sprint(found, err)
+			got[i] = fmt.Sprint(value.Repr(value.Tuple(found)), err)
 		})
 	}
 	group.Wait()

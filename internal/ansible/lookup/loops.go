@@ -7,18 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reeve/reeve/internal/ansible/filter"
+	"github.com/reeve/reeve/internal/ansible/lists"
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pyrandom"
+	"github.com/reeve/reeve/internal/ansible/py/pyrandom"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 func list(terms []value.Value) ([]value.Value, error) { return terms, nil }
 
-func items(terms []value.Value) ([]value.Value, error) { return filter.Flatten(terms, 1, false), nil }
+func items(terms []value.Value) ([]value.Value, error) { return lists.Flatten(terms, 1, false), nil }
 
 func indexedItems(terms []value.Value) ([]value.Value, error) {
-	indexed := filter.Flatten(terms, 1, false)
+	indexed := lists.Flatten(terms, 1, false)
 	for i, item := range indexed {
 		indexed[i] = value.Tuple{int64(i), item}
 	}
@@ -39,43 +39,56 @@ func dict(terms []value.Value) (pairs []value.Value, err error) {
 }
 
 // combined makes rows from the terms, each taken as a list. A list in a row is spliced into it.
-func combined(terms []value.Value, combine func([][]value.Value) ([]value.Value, error)) ([]value.Value, error) {
+func combined(
+	name string, terms []value.Value, combine func([][]value.Value) ([]value.Value, error),
+) ([]value.Value, error) {
 	if len(terms) == 0 {
-		return nil, errors.New("at least one list is required")
+		return nil, fmt.Errorf("with_%s requires at least one element in each list", name)
 	}
-	lists := make([][]value.Value, len(terms))
+	columns := make([][]value.Value, len(terms))
 	for i, term := range terms {
-		lists[i] = []value.Value{term}
+		columns[i] = []value.Value{term}
 		if _, isText := value.AsString(term); !isText && value.Iterable(term) {
 			var err error
-			if lists[i], err = value.ToList(term); err != nil {
+			if columns[i], err = value.ToList(term); err != nil {
 				return nil, err
 			}
 		}
 	}
-	rows, err := combine(lists)
+	rows, err := combine(columns)
 	for i, row := range rows {
-		rows[i] = value.NewList(filter.Flatten(row.(value.Tuple), 1, false)...)
+		rows[i] = value.NewList(lists.Flatten(row.(value.Tuple), 1, false)...)
 	}
 	return rows, err
 }
 
-func nested(terms []value.Value) ([]value.Value, error) { return combined(terms, filter.Product) }
+func nested(terms []value.Value) ([]value.Value, error) {
+	return combined("nested", terms, lists.Product)
+}
 
 func together(terms []value.Value) ([]value.Value, error) {
-	return combined(terms, func(lists [][]value.Value) ([]value.Value, error) { return filter.ZipLongest(lists, nil) })
+	return combined("together", terms, func(columns [][]value.Value) ([]value.Value, error) {
+		return lists.ZipLongest(columns, nil)
+	})
 }
 
 func subelements(terms []value.Value) ([]value.Value, error) {
-	const usage = "expected a list or dict, the key of the list in each item, and optionally {skip_missing: true}"
+	const usage = "subelements lookup expects a list of two or three items"
 	if len(terms) < 2 || len(terms) > 3 {
 		return nil, errors.New(usage)
 	}
 	elements, isList := value.Items(terms[0])
+	if _, isInt := terms[0].(int64); isInt {
+		elements, isList = terms[:1], true // Ansible takes a lone number for a list of one.
+	}
 	byName, isDict := terms[0].(*value.Dict)
 	path, isText := value.AsString(terms[1])
 	if !isList && !isDict || !isText {
-		return nil, errors.New(usage)
+		return nil, errors.New(usage + ", first a dict or a list, second a string pointing to the subkey")
+	}
+	flags, hasFlags := terms[len(terms)-1].(*value.Dict)
+	if len(terms) == 3 && !hasFlags {
+		return nil, errors.New(usage + ", the optional third item must be a dict with flags ['skip_missing']")
 	}
 	if skipped(terms[0]) {
 		return nil, nil
@@ -83,12 +96,21 @@ func subelements(terms []value.Value) ([]value.Value, error) {
 	for _, element := range byName.All() {
 		elements = append(elements, element)
 	}
-	flags, _ := terms[len(terms)-1].(*value.Dict)
 	skipMissing, _ := module.ParseBool(flags.Dig("skip_missing"))
-	keys := value.Strings(strings.Split(path, ".")).Items
+	steps := strings.Split(path, ".")
+	keys := value.Strings(steps).Items
 	var pairs []value.Value
 	for _, element := range slices.DeleteFunc(slices.Clone(elements), skipped) {
-		found, err := filter.Subelements([]value.Value{element}, keys, skipMissing)
+		dict, isDict := element.(*value.Dict)
+		if !isDict {
+			return nil, fmt.Errorf("subelements lookup expects a dictionary, got '%s'", value.Str(element))
+		}
+		// Unlike the filter, the lookup takes anything but a dict on the way for a missing key.
+		_, reached := dict.Dig(steps[:len(steps)-1]...).(*value.Dict)
+		if skipMissing && !reached {
+			continue
+		}
+		found, err := lists.Subelements([]value.Value{element}, keys, skipMissing)
 		if err := cmp.Or(err, value.CheckItems(len(pairs))); err != nil {
 			return nil, err
 		}
@@ -104,7 +126,8 @@ func subelements(terms []value.Value) ([]value.Value, error) {
 func withoutPath(v value.Value, keys []value.Value) value.Value {
 	dict, _ := v.(*value.Dict)
 	dict = dict.Clone()
-	if inner, _ := dict.Lookup(keys[0]); len(keys) > 1 {
+	inner, _ := dict.Lookup(keys[0])
+	if len(keys) > 1 {
 		dict.Set(keys[0], withoutPath(inner, keys[1:]))
 	} else {
 		dict.Delete(keys[0])
@@ -132,10 +155,11 @@ func flattened(terms []value.Value) ([]value.Value, error) {
 	}
 	// A null ends the terms, but stays where it is inside a list.
 	for i, term := range terms {
-		if word, _ := value.AsString(term); term == nil || word == "None" || word == "null" {
+		word, _ := value.AsString(term)
+		if term == nil || word == "None" || word == "null" {
 			terms = terms[:i]
 			break
 		}
 	}
-	return filter.Flatten(terms, value.MaxDepth, false), nil
+	return lists.Flatten(terms, value.MaxDepth, false), nil
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/crypt"
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pyrandom"
+	"github.com/reeve/reeve/internal/ansible/py/pyrandom"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -32,7 +32,8 @@ const (
 var characterSets = map[string]string{
 	"ascii_letters": lowercase + uppercase, "ascii_lowercase": lowercase, "ascii_uppercase": uppercase,
 	"digits": digits, "hexdigits": digits + "abcdefABCDEF", "octdigits": "01234567",
-	"punctuation": punctuation, "whitespace": whitespace, "printable": digits + lowercase + uppercase + punctuation + whitespace,
+	"punctuation": punctuation, "whitespace": whitespace,
+	"printable": digits + lowercase + uppercase + punctuation + whitespace,
 }
 
 var passwordOptions = options{
@@ -62,10 +63,10 @@ func password(ctx context.Context, call *module.LookupCall, term string) ([]valu
 	}
 	module.Secret(ctx, record.password)
 	if record.Scheme == "" {
-		return []value.Value{record.password}, nil
+		return []value.Value{value.Secret(record.password)}, nil
 	}
 	hashed, err := crypt.Hash(ctx, record.password, record.Settings)
-	return []value.Value{hashed}, err
+	return []value.Value{value.Secret(hashed)}, err
 }
 
 // passwordRecord is what a password file holds: "PASSWORD[ salt=SALT[ ident=IDENT]]".
@@ -87,7 +88,8 @@ func (r *passwordRecord) String() string {
 
 func (r *passwordRecord) parse(text string) {
 	r.password = text
-	if at := strings.LastIndex(text, " salt="); at >= 0 {
+	at := strings.LastIndex(text, " salt=")
+	if at >= 0 {
 		salt, ident, _ := strings.Cut(text[at+len(" salt="):], " ident=")
 		r.password, r.Salt, r.Ident = text[:at], salt, cmp.Or(ident, r.Ident)
 	}
@@ -112,7 +114,8 @@ func (r *passwordRecord) complete(args module.Args) error {
 
 // keepIn reads the record from a file, and writes it there if it had to be completed.
 func (r *passwordRecord) keepIn(call *module.LookupCall, path string, args module.Args) error {
-	if path = module.ExpandPath(path); !filepath.IsAbs(path) {
+	path = module.ExpandPath(path)
+	if !filepath.IsAbs(path) {
 		dir, err := playbookDir(call)
 		if err != nil {
 			return err
@@ -139,7 +142,8 @@ func (r *passwordRecord) keepIn(call *module.LookupCall, path string, args modul
 // alphabet reads the chars option: names of sets and literal characters, with ",," for a comma. Quotes are never used.
 func alphabet(chars value.Value) string {
 	specs, isList := value.Items(chars)
-	if text := value.Str(chars); !isList {
+	text := value.Str(chars)
+	if !isList {
 		if strings.Contains(text, ",,") {
 			specs = []value.Value{","}
 		}

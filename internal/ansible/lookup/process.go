@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -35,11 +36,18 @@ func env(ctx context.Context, call *module.LookupCall, term string) ([]value.Val
 }
 
 func pipe(ctx context.Context, call *module.LookupCall, line string) ([]value.Value, error) {
-	if text, ok := date(line, time.Now()); ok {
-		return []value.Value{text}, nil
+	output, isDate := process.Date(process.Command{Argv: process.Shell(line)}, time.Now())
+	var err error
+	if !isDate {
+		output, err = runShell(ctx, call, line)
 	}
-	output, err := runShell(ctx, call, line)
 	return []value.Value{strings.TrimRightFunc(output, unicode.IsSpace)}, err
+}
+
+func onlyDates(terms []value.Value) bool {
+	return !slices.ContainsFunc(terms, func(term value.Value) bool {
+		return !process.IsDate(process.Command{Argv: process.Shell(value.Str(term))})
+	})
 }
 
 func lines(ctx context.Context, call *module.LookupCall, line string) ([]value.Value, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pyrandom"
+	"github.com/reeve/reeve/internal/ansible/py/pyrandom"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -44,12 +44,13 @@ func randomString(ctx context.Context, call *module.LookupCall) ([]value.Value, 
 		text = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	module.Secret(ctx, text)
-	return []value.Value{text}, err
+	return []value.Value{value.Secret(text)}, err
 }
 
 // pickByClass picks the minimum of each class of characters, and the rest from all that are allowed.
 func pickByClass(generator *pyrandom.Random, args module.Args) (picked []rune, err error) {
-	if all := args.Str("override_all"); all != "" {
+	all := args.Str("override_all")
+	if all != "" {
 		return pick(generator, all, args.Int("length"))
 	}
 	distinct := func(characters string) string {

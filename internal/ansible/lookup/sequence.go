@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/keyvalue"
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -18,10 +20,12 @@ var sequenceOptions = options{
 }
 
 // shortSequence is [start-]end[/stride][:format].
-var shortSequence = regexp.MustCompile(`(?i)^(?:(0x[0-9a-f]+|\d+)-)?(0x[0-9a-f]+|\d+)(?:/(0x[0-9a-f]+|\d+))?(?::(.+))?$`)
+var shortSequence = regexp.MustCompile(`(?i)^(?:(0x[0-9a-f]+|\d+)-)?(0x[0-9a-f]+|\d+)` +
+	`(?:/(0x[0-9a-f]+|\d+))?(?::(.+))?$`)
 
 func sequenceArgs(ctx context.Context, call *module.LookupCall, term string) (module.Args, error) {
-	if parts := shortSequence.FindStringSubmatch(term); parts != nil {
+	parts := shortSequence.FindStringSubmatch(term)
+	if parts != nil {
 		inline := &value.Dict{}
 		for i, name := range []string{"start", "end", "stride", "format"} {
 			if parts[i+1] != "" {
@@ -30,11 +34,22 @@ func sequenceArgs(ctx context.Context, call *module.LookupCall, term string) (mo
 		}
 		return sequenceOptions.decode(ctx, call, inline)
 	}
-	words, args, err := sequenceOptions.parseTerm(ctx, call, term)
-	if words != "" {
-		return args, fmt.Errorf("unrecognized arguments to with_sequence: %s", words)
+	inline, words, err := keyvalue.Split(term, nil)
+	if err != nil {
+		return module.Args{}, err
 	}
-	return args, err
+	if words != "" {
+		return module.Args{}, module.Failf("Invalid type for a number in %s: write [START-]END[/STRIDE][:FORMAT]",
+			words)
+	}
+	unknown := slices.DeleteFunc(inline.Keys(), func(name value.Value) bool {
+		return sequenceOptions.has(value.Str(name))
+	})
+	if len(unknown) > 0 {
+		return module.Args{}, fmt.Errorf("unrecognized arguments to with_sequence: %s",
+			value.Repr(value.NewList(unknown...)))
+	}
+	return sequenceOptions.decode(ctx, call, inline)
 }
 
 func sequence(ctx context.Context, call *module.LookupCall, term string) ([]value.Value, error) {
@@ -64,18 +79,22 @@ func sequence(ctx context.Context, call *module.LookupCall, term string) ([]valu
 func sequenceRange(args module.Args) ([]value.Value, error) {
 	var start, end, count, stride int64
 	for name, target := range map[string]*int64{"start": &start, "end": &end, "count": &count, "stride": &stride} {
-		n, _ := value.ParseInt(value.Str(args.Value(name)), 0)
-		var ok bool
-		if *target, ok = n.(int64); !ok && args.Has(name) {
-			return nil, fmt.Errorf("can't parse %s=%s as integer", name, value.Str(args.Value(name)))
+		n, parsed := value.ParseInt(value.Str(args.Value(name)), 0)
+		var fits bool
+		*target, fits = n.(int64)
+		if args.Has(name) && (!parsed || !fits) {
+			return nil, module.Failf("Invalid type for %s: can't parse %s as integer",
+				name, value.Str(args.Value(name)))
 		}
 	}
 	if args.Has("count") {
 		end = start + count*stride - 1
 	}
 	switch {
-	case args.Has("count") == args.Has("end"):
-		return nil, errors.New("with_sequence needs either count or end")
+	case args.Has("count") && args.Has("end"):
+		return nil, errors.New("can't specify both count and end in with_sequence")
+	case !args.Has("count") && !args.Has("end"):
+		return nil, errors.New("must specify count or end in with_sequence")
 	case stride == 0, args.Has("count") && count == 0:
 		return nil, nil
 	case stride > 0 && end < start:

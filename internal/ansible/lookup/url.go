@@ -22,9 +22,13 @@ var urlOptions = options{
 	{Name: "force", Type: module.Bool},
 	{Name: "timeout", Type: module.Float, Default: 10.0},
 	{Name: "http_agent", Type: module.Str, Default: "ansible-httpget"},
-	{Name: "follow_redirects", Type: module.Str, Default: "urllib2"},
+	{Name: "follow_redirects", Type: module.Str, Default: "urllib2", Choices: web.RedirectPolicies},
 	{Name: "unredirected_headers", Type: module.List},
 	{Name: "ca_path", Type: module.Path},
+	{Name: "unix_socket", Type: module.Path},
+	{Name: "use_netrc", Type: module.Bool, Default: true},
+	{Name: "use_gssapi", Type: module.Bool, Unsupported: true},
+	{Name: "ciphers", Type: module.List, Unsupported: true},
 }
 
 func fetchURL(ctx context.Context, call *module.LookupCall, address string) ([]value.Value, error) {
@@ -40,7 +44,7 @@ func fetchURL(ctx context.Context, call *module.LookupCall, address string) ([]v
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return nil, fmt.Errorf("received HTTP error %s", response.Status)
 	}
-	body, err := web.ReadAll(response.Body)
+	body, err := web.ReadAll(ctx, response.Body)
 	if args.Bool("split_lines") {
 		return splitLines(string(body)), err
 	}
@@ -49,10 +53,14 @@ func fetchURL(ctx context.Context, call *module.LookupCall, address string) ([]v
 
 func newRequest(address string, args module.Args) web.Request {
 	request := web.Request{
-		Connection: web.Connection{Insecure: !args.Bool("validate_certs"), CAPath: args.Str("ca_path"), NoProxy: !args.Bool("use_proxy")},
-		URL:        address,
-		Header:     http.Header{"User-Agent": {args.Str("http_agent")}},
-		Username:   args.Str("username"), Password: args.Str("password"), ForceBasicAuth: args.Bool("force_basic_auth"),
+		Connection: web.Connection{
+			Insecure: !args.Bool("validate_certs"), CAPath: args.Str("ca_path"), NoProxy: !args.Bool("use_proxy"),
+			UnixSocket: args.Str("unix_socket"),
+		},
+		Netrc:    args.Bool("use_netrc"),
+		URL:      address,
+		Header:   http.Header{"User-Agent": {args.Str("http_agent")}},
+		Username: args.Str("username"), Password: args.Str("password"), ForceBasicAuth: args.Bool("force_basic_auth"),
 		Redirects: args.Str("follow_redirects"),
 		Timeout:   time.Duration(args.Float("timeout") * float64(time.Second)),
 	}

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 // ErrUnsafeCondition refuses to evaluate data as an expression.
-var ErrUnsafeCondition = errors.New("the conditional is marked as unsafe, and cannot be evaluated: write the expression without {{ }}")
+var ErrUnsafeCondition = errors.New("the conditional is marked as unsafe, and cannot be evaluated: " +
+	"write the expression without {{ }}")
 
 // Condition is one expression of when, until, failed_when, changed_when or
 // assert. Runs may share it.
@@ -76,7 +77,7 @@ func (t *Templar) testValue(v value.Value) (bool, error) {
 		return true, nil
 	case !isText:
 		return value.Truthy(v), nil
-	case value.FindText(v) != nil:
+	case value.IsUnsafe(v):
 		return false, ErrUnsafeCondition
 	case IsTemplate(text):
 		return t.testTemplated(t.engine.meet(metKey{text: text}))
@@ -99,7 +100,7 @@ func (t *Templar) testTemplated(s *script) (bool, error) {
 	if err != nil || !isText || expression == "" {
 		return value.Truthy(result), err
 	}
-	if text := value.FindText(result); text != nil && (read != fromResource || !inert(text)) {
+	if value.IsUnsafe(result) && (read != fromResource || !inert(value.AsText(result))) {
 		return false, ErrUnsafeCondition
 	}
 	return t.test(t.engine.meet(metKey{text: expression, condition: true}))
@@ -115,6 +116,9 @@ var (
 // Such conditions work under ansible-operator, where a resource is not unsafe.
 func inert(text *value.Text) bool {
 	for _, span := range text.Spans {
+		if span.Field == "" {
+			continue
+		}
 		before, word, after := text.S[:span.Start], text.S[span.Start:span.End], text.S[span.End:]
 		quoted := func(quote, other string) bool {
 			return strings.HasSuffix(before, quote) && strings.HasPrefix(after, quote) &&
@@ -130,7 +134,7 @@ func inert(text *value.Text) bool {
 // locate puts a fault that is in no file at the condition.
 func locate(err error, c *Condition) error {
 	located, ok := errors.AsType[*value.SourceError](err)
-	if err == nil || ok && located.Position.File != "" {
+	if err == nil || ok && located.File != "" {
 		return err
 	}
 	if ok {

@@ -2,10 +2,12 @@ package templar
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/budget"
 )
 
 // conversion is how a template's output becomes a value.
@@ -27,6 +29,16 @@ func (c conversion) converter() func(jinja.Output) value.Value {
 		return convertNative
 	}
 	return convertText
+}
+
+// chargeConversion charges the run for the list or dict that long output may be read as.
+func chargeConversion(ctx context.Context, output jinja.Output) error {
+	const long = 16 << 10
+	text, _ := value.AsString(output.Value)
+	if len(text) < long || !strings.ContainsRune("[{(", rune(text[0])) {
+		return nil
+	}
+	return budget.Take(ctx, budget.ParseCost(text))
 }
 
 func convertText(output jinja.Output) value.Value {
@@ -51,7 +63,8 @@ func convertData(output jinja.Output) value.Value {
 		}
 	}
 	text := output.Text()
-	if s := value.Str(text); s != "" && (s[0] == '[' || s[0] == '{') || s == "True" || s == "False" {
+	s := value.Str(text)
+	if s != "" && (s[0] == '[' || s[0] == '{') || s == "True" || s == "False" {
 		if data, ok := value.Literal(text, true); ok {
 			return data
 		}
@@ -79,10 +92,10 @@ func convertNative(output jinja.Output) value.Value {
 	return data
 }
 
-// plain returns text that is not unsafe as a string.
+// plain returns text that is not unsafe without its other marks, but for its origin.
 func plain(v value.Value) value.Value {
 	if text, ok := v.(*value.Text); ok && text.Safe {
-		return text.S
+		return text.Cut(0, len(text.S)).Plain()
 	}
 	return v
 }
@@ -98,8 +111,8 @@ func restoreNewlines(result value.Value, s *script) value.Value {
 		return result
 	}
 	newlines := strings.Repeat(cmp.Or(s.syntax.NewlineSequence, "\n"), missing)
-	if unsafe, ok := result.(*value.Text); ok && !unsafe.Safe {
-		return &value.Text{S: text + newlines, Spans: unsafe.Spans}
+	if marked, ok := result.(*value.Text); ok {
+		return (&value.Text{S: text + newlines, Spans: marked.Spans, Safe: marked.Safe}).Plain()
 	}
 	return text + newlines
 }

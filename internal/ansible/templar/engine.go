@@ -77,7 +77,8 @@ func (e *Engine) meet(key metKey) *script {
 	e.met.Lock()
 	defer e.met.Unlock()
 	cost := len(key.text) + metOverhead
-	if e.met.bytes += cost; e.met.bytes > metBytes || e.met.scripts == nil {
+	e.met.bytes += cost
+	if e.met.bytes > metBytes || e.met.scripts == nil {
 		e.met.scripts, e.met.bytes = map[metKey]*script{}, cost
 	}
 	e.met.scripts[key] = s

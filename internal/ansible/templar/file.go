@@ -29,6 +29,9 @@ func (e *Engine) NewFile(path, text string) *File {
 // Path returns the path that the file was made with.
 func (f *File) Path() string { return f.path }
 
+// Source returns the text that the file was made with.
+func (f *File) Source() string { return f.text }
+
 // List parses the file with the default syntax, or that of its header.
 func (f *File) List() (listing Listing) {
 	listing.add(f.usual)

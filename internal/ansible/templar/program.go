@@ -2,14 +2,15 @@ package templar
 
 import (
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 // Program is a value whose templates have been found. Each is parsed when it
 // first runs, and that is when a syntax error shows. Runs may share a Program.
 type Program struct {
 	raw    value.Value
+	at     value.Position
 	script *script
 	// parts are the items or entries of raw that hold templates.
 	parts []part
@@ -31,12 +32,13 @@ func (e *Engine) CompileNode(node *pyyaml.Node) *Program {
 }
 
 func (e *Engine) program(v value.Value, node *pyyaml.Node, at value.Position) *Program {
-	p := &Program{raw: v, traits: (&scan{}).of(v)}
+	p := &Program{raw: v, at: at, traits: (&scan{}).of(v)}
 	if p.traits&templated == 0 {
 		return p
 	}
 	add := func(index int, item value.Value) {
-		if inner := e.program(item, child(node, index), at); !inner.Constant() {
+		inner := e.program(item, child(node, index), at)
+		if !inner.Constant() {
 			p.parts = append(p.parts, part{index, inner})
 		}
 	}
@@ -86,6 +88,9 @@ func textStart(node *pyyaml.Node, fallback value.Position) value.Position {
 // Raw returns the value as it was written.
 func (p *Program) Raw() value.Value { return p.raw }
 
+// Position returns where the value was written.
+func (p *Program) Position() value.Position { return p.at }
+
 // Constant reports whether the value holds no template, so that running it gives [Program.Raw].
 func (p *Program) Constant() bool { return p.traits&templated == 0 }
 
@@ -110,6 +115,9 @@ func (t *Templar) Run(p *Program) (value.Value, error) {
 	}
 	if p.Constant() {
 		return p.raw, nil
+	}
+	if encrypted, ok := p.raw.(value.Encrypted); ok {
+		return t.decrypt(encrypted)
 	}
 	if dict, ok := p.raw.(*value.Dict); ok {
 		result := dict.Clone()
@@ -141,6 +149,8 @@ func (t *Templar) Template(v value.Value) (value.Value, error) {
 	switch v := v.(type) {
 	case string:
 		return t.evaluate(t.engine.meet(metKey{text: v}))
+	case value.Encrypted:
+		return t.decrypt(v)
 	case *value.Dict:
 		result := value.NewDict(v.Len())
 		for key, raw := range v.All() {
@@ -161,4 +171,9 @@ func (t *Templar) Template(v value.Value) (value.Value, error) {
 		}
 	}
 	return value.NewList(items...), nil
+}
+
+func (t *Templar) decrypt(encrypted value.Encrypted) (value.Value, error) {
+	plain, err := t.host.Decrypt(string(encrypted))
+	return value.Secret(&value.Text{S: plain, Class: value.Decrypted}), err
 }

@@ -19,7 +19,8 @@ var singleVariable = regexp.MustCompile(`^\{\{\s*(\w+)\s*\}\}\n?$`)
 // IsTemplate reports whether Ansible would evaluate a plain string.
 func IsTemplate(text string) bool {
 	for rest, found := text, true; found; {
-		if _, rest, found = strings.Cut(rest, "{"); rest != "" && (rest[0] == '{' || rest[0] == '%' || rest[0] == '#') {
+		_, rest, found = strings.Cut(rest, "{")
+		if rest != "" && (rest[0] == '{' || rest[0] == '%' || rest[0] == '#') {
 			return true
 		}
 	}
@@ -73,7 +74,8 @@ func (s *script) compile() error {
 			s.keep(s.env.CompileCondition(source))
 			return
 		}
-		if match := singleVariable.FindStringSubmatch(source.Text); match != nil && source.Syntax.VariableStart == "" {
+		match := singleVariable.FindStringSubmatch(source.Text)
+		if match != nil && source.Syntax.VariableStart == "" {
 			s.variable = match[1]
 		}
 		if err := applyHeader(&source); err != nil {
@@ -110,7 +112,8 @@ func applyHeader(source *jinja.Source) error {
 		key, literal, _ := strings.Cut(pair, ":")
 		setting, ok := value.Literal(strings.TrimSpace(literal), false)
 		if !ok {
-			return fmt.Errorf("the #jinja2 header has %q where it needs a name, a colon and a Python literal", strings.TrimSpace(pair))
+			return fmt.Errorf("the #jinja2 header has %q where it needs a name, a colon and a Python literal",
+				strings.TrimSpace(pair))
 		}
 		override(&source.Syntax, strings.TrimSpace(key), setting)
 	}

@@ -23,6 +23,8 @@ type Host interface {
 	// Include returns the file that an include or import names in a template
 	// that is not itself a file. If there is none, the error wraps [io/fs.ErrNotExist].
 	Include(name string) (*File, error)
+	// Decrypt returns the plain text of what Ansible Vault encrypted.
+	Decrypt(text string) (string, error)
 	// Unknown returns a filter or test that the engine lacks, or nil.
 	Unknown(kind jinja.Kind, name string) (*jinja.Func, error)
 }
@@ -76,7 +78,8 @@ func (t *Templar) stored(name string) (value.Value, bool) {
 }
 
 func (t *Templar) variable(name string) (v value.Value, holds traits, found bool, err error) {
-	switch v, found = t.stored(name); stored := v.(type) {
+	v, found = t.stored(name)
+	switch stored := v.(type) {
 	case Final:
 		return stored.Value, t.traitsOf(stored.Value), true, nil
 	case *Program:
@@ -84,7 +87,8 @@ func (t *Templar) variable(name string) (v value.Value, holds traits, found bool
 			return stored.raw, stored.traits, true, nil
 		}
 	default:
-		if holds = t.traitsOf(v); holds&templated == 0 {
+		holds = t.traitsOf(v)
+		if holds&templated == 0 {
 			return v, holds, found, nil
 		}
 	}
@@ -104,7 +108,9 @@ func (t *Templar) evaluateVariable(name string, stored value.Value) (v value.Val
 		v, err = t.Template(stored)
 	}
 	if undefined, ok := errors.AsType[*value.Undefined](err); ok {
-		return &value.Undefined{Message: fmt.Sprintf("%s, which '%s' needs", undefined.Message, name), Name: undefined.Name}, nil
+		return &value.Undefined{
+			Message: fmt.Sprintf("%s, which '%s' needs", undefined.Message, name), Name: undefined.Name,
+		}, nil
 	}
 	return v, err
 }
@@ -132,7 +138,8 @@ type rendering struct {
 
 func (r *rendering) Variable(name string) (value.Value, bool, error) {
 	v, holds, found, err := r.templar.variable(name)
-	if r.read |= holds; r.script.asksType && err == nil {
+	r.read |= holds
+	if r.script.asksType && err == nil {
 		stored, _ := r.templar.stored(name)
 		if program, ok := stored.(*Program); ok {
 			v = markWritten(program.raw, v)
@@ -185,6 +192,9 @@ func (t *Templar) render(s *script, mode conversion, include func(string) (*File
 	}
 	if output.Unsafe {
 		r.read |= fromOutside
+	}
+	if err := chargeConversion(t.Context, output); err != nil {
+		return nil, 0, err
 	}
 	result := restoreNewlines(convert(output), s)
 	if r.read&unsafe != 0 {

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 type host struct{ *value.Dict }
@@ -18,6 +18,8 @@ type host struct{ *value.Dict }
 func (h host) Variable(name string) (value.Value, bool)      { return h.Get(name) }
 func (host) Include(string) (*templar.File, error)           { return nil, fs.ErrNotExist }
 func (host) Unknown(jinja.Kind, string) (*jinja.Func, error) { return nil, nil }
+
+func (host) Decrypt(string) (string, error) { return "", errors.ErrUnsupported }
 
 var classic = templar.New(templar.Options{})
 

@@ -7,7 +7,7 @@ type traits uint8
 
 const (
 	templated traits = 1 << iota
-	// fromResource is unsafe text with spans, and fromOutside is any other.
+	// fromResource is unsafe text with a resource's in it, and fromOutside is any other.
 	fromResource
 	fromOutside
 
@@ -30,6 +30,8 @@ func (s *scan) of(v value.Value) (found traits) {
 		if IsTemplate(v) {
 			return templated
 		}
+	case value.Encrypted:
+		return templated
 	case *value.Text:
 		return textTraits(v)
 	case *value.Dict:
@@ -40,6 +42,9 @@ func (s *scan) of(v value.Value) (found traits) {
 			}
 		}
 	default:
+		if _, isTuple := v.(value.Tuple); isTuple {
+			found = templated // Evaluating a tuple makes a list of it, as reading a variable does in Ansible.
+		}
 		items, _ := value.Items(v)
 		for _, item := range items {
 			found |= s.of(item)
@@ -52,7 +57,7 @@ func textTraits(text *value.Text) traits {
 	switch {
 	case text.Safe:
 		return 0
-	case len(text.Spans) > 0:
+	case text.HasField():
 		return fromResource
 	}
 	return fromOutside
@@ -69,7 +74,8 @@ func (t *Templar) traitsOf(v value.Value) traits {
 	if known {
 		return found
 	}
-	if found = s.of(v); s.nodes > rememberAbove {
+	found = s.of(v)
+	if s.nodes > rememberAbove {
 		if t.scanned == nil || len(t.scanned) == rememberAtMost {
 			t.scanned = map[value.Value]traits{}
 		}
@@ -91,7 +97,7 @@ func sealValue(v value.Value) (sealed value.Value, changed, hasText bool) {
 		return value.Unsafe(v), true, true
 	case *value.Text:
 		if v.Safe {
-			return &value.Text{S: v.S, Verbatim: v.Verbatim}, true, true
+			return &value.Text{S: v.S, Spans: v.Spans, Verbatim: v.Verbatim}, true, true
 		}
 		return v, false, true
 	case *value.Dict:
@@ -116,7 +122,8 @@ func sealItems(items []value.Value) (sealed []value.Value, changed, hasText bool
 	sealed = items
 	for i, item := range items {
 		item, itemChanged, itemHasText := sealValue(item)
-		if hasText = hasText || itemHasText; !itemChanged {
+		hasText = hasText || itemHasText
+		if !itemChanged {
 			continue
 		}
 		if !changed {
@@ -133,7 +140,8 @@ func sealDict(dict *value.Dict) (sealed *value.Dict, changed, hasText bool) {
 	sealed = dict
 	for _, entry := range dict.Entries() {
 		item, itemChanged, itemHasText := sealValue(entry.Value)
-		if hasText = hasText || itemHasText; !itemChanged {
+		hasText = hasText || itemHasText
+		if !itemChanged {
 			continue
 		}
 		if !changed {
