@@ -29,8 +29,15 @@ type Param struct {
 	Default value.Value
 	// Choices, if any, are the values allowed for a Str, or for a List's items.
 	Choices []string
-	// Secret text is passed to Host.Secret.
+	// Unsupported says that Ansible has the argument and reeve cannot follow it, so that any true value is refused.
+	Unsupported bool
+	// Supported, if any, are the only values that reeve can follow, of the more that Ansible takes. The module
+	// refuses another when it comes to use it.
+	Supported []string
+	// Secret marks the argument as one, wherever it came from.
 	Secret bool
+	// Check, if set, refuses a resource's text that would be syntax in the argument. A Path needs none.
+	Check func(value.Value) error
 }
 
 // Args are a call's arguments under their main names. Each getter returns the

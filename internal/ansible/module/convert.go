@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 func (t Type) String() string {
@@ -24,24 +24,24 @@ func Convert(v value.Value, to Type) (value.Value, error) {
 	case Raw:
 		return v, nil
 	case Str:
-		if isText {
-			return v, nil
-		}
-		return value.Str(v), nil
+		return value.StrValue(v), nil
 	case Path:
-		if expanded := ExpandPath(value.Str(v)); !isText || expanded != text {
-			return expanded, nil
+		expanded := ExpandPath(value.Str(v))
+		if !isText || expanded != text {
+			return value.Derive(expanded, v), nil
 		}
 		return v, nil
 	case Bool:
 		if flag, ok := ParseBool(v); ok {
 			return flag, nil
 		}
-		return nil, fmt.Errorf("the value '%s' is not a valid boolean; use true, false, yes, no, on, off, 1 or 0", value.Str(v))
+		return nil, Failf("The value '%s' is not a valid boolean. Valid booleans include: "+
+			"true, false, yes, no, on, off, 1, 0", value.Str(value.Masked(v)))
 	case Int:
 		if number, ok := toInt(v); ok {
 			return number, nil
 		}
+		return nil, fmt.Errorf(`"%s" cannot be converted to an int`, value.Repr(v))
 	case Float:
 		if number, ok := toFloat(v); ok {
 			return number, nil
@@ -58,7 +58,7 @@ func Convert(v value.Value, to Type) (value.Value, error) {
 			return parseDict(v, text)
 		}
 	}
-	return nil, fmt.Errorf("<class '%s'> cannot be converted to %s", value.TypeName(v), to)
+	return nil, fmt.Errorf("<class '%s'> cannot be converted to a %s", value.TypeName(v), to)
 }
 
 // ParseBool reads the spellings that Ansible takes for a boolean argument or keyword.
@@ -109,7 +109,11 @@ func toInt(v value.Value) (int64, bool) {
 		return int64(number), number == math.Trunc(number) && math.Abs(number) < math.MaxInt64
 	}
 	text, _ := value.AsString(v)
-	number, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	text = strings.TrimSpace(text)
+	if whole, fraction, ok := strings.Cut(text, "."); ok && strings.Trim(fraction, "0") == "" {
+		text = whole
+	}
+	number, err := strconv.ParseInt(text, 10, 64)
 	return number, err == nil
 }
 
@@ -134,7 +138,7 @@ func toList(v value.Value) (value.Value, bool) {
 	case string:
 		return value.Strings(strings.Split(v, ",")), true
 	case *value.Text:
-		return value.MarkUnsafe(value.Strings(strings.Split(v.S, ","))), true
+		return value.MarkUnsafe(value.Derive(value.Strings(strings.Split(v.S, ",")), v)), true
 	case int64, float64, bool:
 		return value.NewList(value.Str(v)), true
 	}
@@ -159,7 +163,7 @@ func parseDict(v value.Value, text string) (value.Value, error) {
 			dict = nil
 			break
 		}
-		dict.Set(name, value.Unsafe(strings.Trim(item, `'"`)))
+		dict.Set(name, value.MarkUnsafe(value.Derive(strings.Trim(item, `'"`), v)))
 	}
 	if dict.Len() == 0 {
 		return nil, errors.New("dictionary requested, could not parse JSON or key=value")

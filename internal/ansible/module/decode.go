@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -72,7 +73,8 @@ func Decode(ctx context.Context, m *Module, given *value.Dict) (Args, error) {
 // Param returns the parameter with a name or alias, or nil.
 func (m *Module) Param(name string) *Param {
 	for i := range m.Params {
-		if param := &m.Params[i]; param.Name == name || slices.Contains(param.Aliases, name) {
+		param := &m.Params[i]
+		if param.Name == name || slices.Contains(param.Aliases, name) {
 			return param
 		}
 	}
@@ -86,39 +88,54 @@ func (m *Module) unsupported(unknown []string) error {
 		aliases = append(aliases, param.Aliases...)
 	}
 	slices.Sort(unknown)
-	slices.Sort(names)
-	slices.Sort(aliases)
-	supported := strings.Join(names, ", ")
-	if aliases != nil {
-		supported += " (" + strings.Join(aliases, ", ") + ")"
-	}
-	return fmt.Errorf("Unsupported parameters for (%s) module: %s%s Supported parameters include: %s", //nolint:staticcheck // Ansible's wording, which roles match on.
-		m.Name, strings.Join(unknown, ", "), sentenceEnd(spell.Hint(unknown[0], append(names, aliases...))), supported)
+	end := cmp.Or(spell.Hint(unknown[0], slices.Concat(names, aliases)), ".")
+	return Failf("Unsupported parameters for (%s) module: %s%s Supported parameters include: %s.",
+		m.Name, strings.Join(unknown, ", "), end, DescribeNames(names, aliases))
 }
 
-func sentenceEnd(hint string) string {
-	if hint == "" {
-		return "."
+// DescribeNames lists parameters as Ansible's errors do.
+func DescribeNames(names, aliases []string) string {
+	text := strings.Join(slices.Sorted(slices.Values(names)), ", ")
+	if aliases != nil {
+		text += " (" + strings.Join(slices.Sorted(slices.Values(aliases)), ", ") + ")"
 	}
-	return hint
+	return text
+}
+
+func (p *Param) check(given value.Value) error {
+	switch {
+	case p.Check != nil:
+		return p.Check(given)
+	case p.Type == Path:
+		return value.CheckPath(given)
+	}
+	return nil
 }
 
 func (p *Param) decode(ctx context.Context, given value.Value) (value.Value, error) {
-	if text, ok := value.AsString(given); ok && p.Secret && text != "" {
-		Secret(ctx, text)
+	if p.Secret {
+		RunOf(ctx).secrets.AddValue(given)
+		given = value.Secret(given)
+	}
+	if err := p.check(given); err != nil {
+		return nil, fmt.Errorf("argument '%s': %w", p.Name, err)
 	}
 	converted, err := Convert(given, p.Type)
 	if err != nil {
 		return nil, fmt.Errorf("argument '%s' is of type <class '%s'> and we were unable to convert to %s: %w",
 			p.Name, value.TypeName(given), p.Type, err)
 	}
+	if p.Unsupported && value.Truthy(converted) {
+		return nil, fmt.Errorf("the argument %s is not supported", p.Name)
+	}
 	if len(p.Choices) == 0 {
 		return converted, nil
 	}
 	if items, ok := value.Items(converted); ok {
 		for _, item := range items {
-			if text := value.Str(item); !slices.Contains(p.Choices, text) {
-				return nil, fmt.Errorf("value of %s must be one or more of: %s. Got no match for: %s", p.Name, strings.Join(p.Choices, ", "), text)
+			if !slices.Contains(p.Choices, value.Str(item)) {
+				return nil, fmt.Errorf("value of %s must be one or more of: %s. Got no match for: %s",
+					p.Name, strings.Join(p.Choices, ", "), value.Str(item))
 			}
 		}
 		return converted, nil

@@ -16,9 +16,19 @@ type Lookup struct {
 	Outside bool
 	// InProcess, if set, reports whether an Outside lookup answers these terms without acting outside.
 	InProcess func(terms []value.Value) bool
+	// Check, if set, refuses a resource's text that would be syntax in the call.
+	Check func(call *LookupCall) error
 	// Run returns the items found. The caller joins them for lookup(), applies
 	// wantlist and errors, and marks their text unsafe.
 	Run func(ctx context.Context, call *LookupCall) ([]value.Value, error)
+}
+
+// TermsArePaths is the [Lookup.Check] of a lookup that reads the files that its terms name.
+func TermsArePaths(call *LookupCall) error { return value.CheckPath(value.Tuple(call.Terms)) }
+
+// OptionIsPath returns the [Lookup.Check] of a lookup that reads what a keyword names.
+func OptionIsPath(name string) func(*LookupCall) error {
+	return func(call *LookupCall) error { return value.CheckPath(call.Options.Dig(name)) }
 }
 
 // LookupCall is one use of a lookup.

@@ -26,6 +26,8 @@ type Module struct {
 	// files: it starts a process or calls a service. Such a task does not run
 	// in a dry run, and remembered reads are not trusted after it.
 	Outside bool
+	// InProcess, if set, reports whether an Outside module answers a call without acting outside.
+	InProcess func(call *Call) bool
 	// Writes names the parameter that holds the path it changes. A dry run
 	// holds it back, unless that is in a temporary file or directory of the run.
 	Writes string
@@ -35,6 +37,18 @@ type Module struct {
 	// A result with "ansible_facts" sets those facts.
 	Run func(ctx context.Context, call *Call) (*value.Dict, error)
 }
+
+// ActsOutside reports whether a call starts a process or calls a service.
+func (m *Module) ActsOutside(call *Call) bool {
+	return m.Outside && (m.InProcess == nil || !m.InProcess(call))
+}
+
+// ReplyKey in the result of a failed task holds up to MaxReply bytes of a server's reply.
+// That goes to the run's record, and the role does not see it.
+const (
+	ReplyKey = "_reply"
+	MaxReply = 64 << 10
+)
 
 // Call is one use of a module.
 type Call struct {
@@ -61,6 +75,8 @@ type Task interface {
 	FindFile(dir, name string) (string, error)
 	// RenderFile finds a template and renders it to a str, with vars over the task's variables.
 	RenderFile(name string, vars *value.Dict, options TemplateOptions) (value.Value, error)
+	// Decrypt returns the plain text of what Ansible Vault encrypted.
+	Decrypt(text string) (string, error)
 	// Warn reports something that does not fail the task.
 	Warn(message string)
 }

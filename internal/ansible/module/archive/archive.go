@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 )
 
 const (
@@ -32,7 +33,8 @@ type limited struct {
 }
 
 func (l *limited) Write(data []byte) (int, error) {
-	if l.written += int64(len(data)); l.written > MaxBytes {
+	l.written += int64(len(data))
+	if l.written > MaxBytes {
 		return 0, errTooLarge
 	}
 	return l.to.Write(data)
@@ -82,14 +84,16 @@ func Unpack(ctx context.Context, file io.ReaderAt, size int64, dir string, renam
 	room := MaxBytes
 	return walk(file, size, func(header *tar.Header, content io.Reader) error {
 		if rename != nil {
-			if header.Name = rename(header.Name); header.Name == "" {
+			header.Name = rename(header.Name)
+			if header.Name == "" {
 				return context.Cause(ctx)
 			}
 			if header.Typeflag == tar.TypeLink {
 				header.Linkname = rename(header.Linkname)
 			}
 		}
-		if room -= header.Size + entryBytes; room < 0 || header.Size < 0 {
+		room -= header.Size + entryBytes
+		if room < 0 || header.Size < 0 {
 			return errTooLarge
 		}
 		return cmp.Or(unpackEntry(root, header, content), context.Cause(ctx))
@@ -118,7 +122,7 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 			return err
 		}
 		_, err = io.Copy(file, content)
-		return errors.Join(err, file.Close())
+		return errors.Join(err, file.Close(), root.Chtimes(name, time.Time{}, header.ModTime))
 	}
 	return fmt.Errorf("%s is a device or a pipe, which cannot be copied", name)
 }

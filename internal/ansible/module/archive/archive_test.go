@@ -48,7 +48,8 @@ func TestUnpackStaysInside(t *testing.T) {
 			}
 		}
 		outer := t.TempDir()
-		err := archive.Unpack(t.Context(), bytes.NewReader(stream.Bytes()), int64(stream.Len()), filepath.Join(outer, "inner"), nil)
+		err := archive.Unpack(t.Context(), bytes.NewReader(stream.Bytes()), int64(stream.Len()),
+			filepath.Join(outer, "inner"), nil)
 		if _, missing := os.Stat(filepath.Join(outer, "escaped")); err == nil || missing == nil {
 			t.Errorf("%s: the entry was accepted: %v", name, err)
 		}

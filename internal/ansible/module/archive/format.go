@@ -20,7 +20,8 @@ func walk(file io.ReaderAt, size int64, visit visitor) (err error) {
 	var first [4]byte
 	_, _ = file.ReadAt(first[:], 0) // What is too short fails as a tar file.
 	var stream io.Reader = io.NewSectionReader(file, 0, size)
-	switch magic := string(first[:]); {
+	magic := string(first[:])
+	switch {
 	case magic == "PK\x03\x04":
 		return walkZip(file, size, visit)
 	case strings.HasPrefix(magic, "BZh"):
@@ -31,7 +32,8 @@ func walk(file io.ReaderAt, size int64, visit visitor) (err error) {
 		}
 	}
 	for files := tar.NewReader(stream); ; {
-		switch header, err := files.Next(); {
+		header, err := files.Next()
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -21,11 +21,11 @@ var attributeParams = []module.Param{
 	{Name: "owner", Type: module.Str},
 	{Name: "group", Type: module.Str},
 	{Name: "unsafe_writes", Type: module.Bool},
-	{Name: "attributes", Aliases: []string{"attr"}, Type: module.Str},
-	{Name: "seuser", Type: module.Str},
-	{Name: "serole", Type: module.Str},
-	{Name: "setype", Type: module.Str},
-	{Name: "selevel", Type: module.Str},
+	{Name: "attributes", Aliases: []string{"attr"}, Type: module.Str, Unsupported: true},
+	{Name: "seuser", Type: module.Str, Unsupported: true},
+	{Name: "serole", Type: module.Str, Unsupported: true},
+	{Name: "setype", Type: module.Str, Unsupported: true},
+	{Name: "selevel", Type: module.Str, Unsupported: true},
 }
 
 // inode is what the system knows of a file.
@@ -48,7 +48,8 @@ func (n *inode) permissions() permissions { return permissions(n.Mode) & allPerm
 
 // stateOf returns the file module's word for what is at a path.
 func stateOf(path string) string {
-	switch node, err := inspect(path, false); {
+	node, err := inspect(path, false)
+	switch {
 	case err != nil:
 		return "absent"
 	case node.is(unix.S_IFLNK):
@@ -180,7 +181,8 @@ func (t *task) describe(result *value.Dict, path string) *value.Dict {
 	}
 	owner, group := node.ownerNames()
 	return extend(result, "uid", int64(node.Uid), "gid", int64(node.Gid), "owner", cmp.Or(owner, fmt.Sprint(node.Uid)),
-		"group", cmp.Or(group, fmt.Sprint(node.Gid)), "mode", fmt.Sprintf("0%03o", uint32(node.permissions())), "state", stateOf(path), "size", node.Size)
+		"group", cmp.Or(group, fmt.Sprint(node.Gid)), "mode", fmt.Sprintf("0%03o", uint32(node.permissions())),
+		"state", stateOf(path), "size", node.Size)
 }
 
 // extend sets alternating keys and values.

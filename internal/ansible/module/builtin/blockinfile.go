@@ -1,12 +1,14 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -40,11 +42,12 @@ func (t *task) putBlock(content string, result *value.Dict) (edited string, err 
 	at := min(first, last)
 	if at >= 0 {
 		lines = slices.Delete(lines, at, max(first, last)+1)
-	} else if at, err = t.insertionPoint(lines); err != nil {
+	} else if at, err = t.blockPoint(lines); err != nil {
 		return "", err
 	}
 	edited, msg := strings.Join(lines, ""), "Block removed"
-	if block := t.Args.Str("block"); block != "" && t.Args.Str("state") != "absent" {
+	block := t.Args.Str("block")
+	if block != "" && t.Args.Str("state") != "absent" {
 		block = begin + ended(block) + end
 		if t.Args.Bool("prepend_newline") && at > 0 && lines[at-1] != "\n" {
 			block = "\n" + block
@@ -52,7 +55,8 @@ func (t *task) putBlock(content string, result *value.Dict) (edited string, err 
 		if t.Args.Bool("append_newline") && at < len(lines) && lines[at] != "\n" {
 			block += "\n"
 		}
-		if edited, msg = spliced(lines, at, block), "Block inserted"; !pypath.Exists(t.path("path")) {
+		edited, msg = spliced(lines, at, block), "Block inserted"
+		if !pypath.Exists(t.path("path")) {
 			msg = "File created"
 		}
 	}
@@ -60,4 +64,24 @@ func (t *task) putBlock(content string, result *value.Dict) (edited string, err 
 		result.Set("msg", msg)
 	}
 	return edited, nil
+}
+
+var multilineFlag = regexp.MustCompile(`^\(\?[a-z]*m[a-z]*\)`)
+
+// blockPoint is [task.insertionPoint], except that a pattern which begins with (?m) may span lines.
+func (t *task) blockPoint(lines []string) (int, error) {
+	pattern := cmp.Or(t.Args.Str("insertbefore"), t.Args.Str("insertafter"))
+	if !multilineFlag.MatchString(pattern) {
+		return t.insertionPoint(lines)
+	}
+	content := strings.Join(lines, "")
+	match, err := firstMatch(pattern, 0, content)
+	if match == nil {
+		return len(lines), err
+	}
+	start, end := match.GroupSpan(0)
+	if t.Args.Has("insertbefore") {
+		return strings.Count(content[:start], "\n"), nil
+	}
+	return min(strings.Count(content[:end], "\n")+1, len(lines)), nil
 }

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module/web"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 // setBody gives a request the uri task's body, and a Content-Type if it has none.
@@ -46,7 +46,8 @@ func (t *task) setBody(request *web.Request) error {
 	default:
 		err = fmt.Errorf("a raw body is text, not %s: set body_format, or use to_json", value.TypeName(given))
 	}
-	if request.Body = []byte(body); request.Header.Get("Content-Type") == "" {
+	request.Body = []byte(body)
+	if request.Header.Get("Content-Type") == "" {
 		request.Header.Set("Content-Type", contentType)
 	}
 	return err
@@ -129,7 +130,9 @@ func (t *task) writePart(form *multipart.Writer, name string, field *value.Dict)
 	}
 	part, err := form.CreatePart(textproto.MIMEHeader{
 		"Content-Disposition": {mime.FormatMediaType("form-data", disposition)},
-		"Content-Type":        {cmp.Or(mediaType, mime.TypeByExtension(filepath.Ext(filename)), "application/octet-stream")},
+		"Content-Type": {
+			cmp.Or(mediaType, mime.TypeByExtension(filepath.Ext(filename)), "application/octet-stream"),
+		},
 	})
 	if err == nil {
 		_, err = io.WriteString(part, content)

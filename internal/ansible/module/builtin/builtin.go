@@ -19,9 +19,10 @@ import (
 // Modules returns every module of the package.
 func Modules() []*module.Module {
 	return []*module.Module{
-		fileModule(), copyModule(), templateModule(), tempfileModule(), statModule(), slurpModule(), findModule(), unarchiveModule(),
-		replaceModule(), lineModule(), blockModule(),
-		commandModule(), shellModule(), scriptModule(),
+		fileModule(), copyModule(), templateModule(), tempfileModule(), statModule(),
+		slurpModule(), findModule(), unarchiveModule(),
+		replaceModule(), lineModule(), blockModule(), assembleModule(), updateFactModule(),
+		commandModule(), shellModule(), rawModule(), scriptModule(),
 		pauseModule(), waitModule(), uriModule(), downloadModule(), pingModule(),
 	}
 }
@@ -31,6 +32,10 @@ type task struct {
 	*module.Call
 	// base is the working directory and a slash, once a relative path has needed it.
 	base string
+	// warnings go into the result.
+	warnings []string
+	// secret is set if what the task writes holds a secret. It is that content, or else a file that was decrypted.
+	secret *value.Text
 }
 
 // traits are a module's answers to [module.Module]'s CheckMode, Outside and Writes.
@@ -43,16 +48,19 @@ const (
 	writesDest
 )
 
-func define(name string, is traits, run func(*task, context.Context) (*value.Dict, error), params ...[]module.Param) *module.Module {
+func define(
+	name string, is traits, run func(*task, context.Context) (*value.Dict, error), params ...[]module.Param,
+) *module.Module {
 	return &module.Module{
-		Name: "ansible.builtin." + name, Params: slices.Concat(params...), CheckMode: is&checks != 0, Outside: is&outside != 0,
-		Writes: map[traits]string{writesPath: "path", writesDest: "dest"}[is&(writesPath|writesDest)],
+		Name: "ansible.builtin." + name, Params: slices.Concat(params...), CheckMode: is&checks != 0,
+		Outside: is&outside != 0,
+		Writes:  map[traits]string{writesPath: "path", writesDest: "dest"}[is&(writesPath|writesDest)],
 		Run: func(ctx context.Context, call *module.Call) (*value.Dict, error) {
 			t := &task{Call: call}
-			if err := t.refuseUnsupported(); err != nil {
-				return nil, err
-			}
 			result, err := run(t, ctx)
+			if result != nil && t.warnings != nil {
+				result.Set("warnings", value.Strings(t.warnings))
+			}
 			if err != nil && result != nil {
 				// The error is the message, whatever the result had got so far.
 				result.Delete("msg")
@@ -60,16 +68,6 @@ func define(name string, is traits, run func(*task, context.Context) (*value.Dic
 			return result, err
 		},
 	}
-}
-
-// refuseUnsupported fails by name for arguments that Ansible has and that we cannot honour.
-func (t *task) refuseUnsupported() error {
-	for _, name := range []string{"seuser", "serole", "setype", "selevel", "attributes", "ciphers", "use_gssapi"} {
-		if value.Truthy(t.Args.Value(name)) {
-			return fmt.Errorf("the argument %s is not supported", name)
-		}
-	}
-	return nil
 }
 
 // workDir is where Ansible runs a module on localhost: the playbook's
@@ -98,6 +96,8 @@ func (t *task) resolve(path string) string {
 
 // shown undoes [task.resolve], for results and messages.
 func (t *task) shown(path string) string { return strings.TrimPrefix(path, t.base) }
+
+func (t *task) warn(message string) { t.warnings = append(t.warnings, message) }
 
 // failf is fmt.Errorf for messages that read as Ansible's do, since roles match on those.
 func failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
@@ -129,7 +129,7 @@ func besideLink(link, target string) string {
 func pingModule() *module.Module {
 	return define("ping", checks, func(t *task, _ context.Context) (*value.Dict, error) {
 		if t.Args.Str("data") == "crash" {
-			return nil, errors.New("boom")
+			return value.DictOf("module_stdout", "", "module_stderr", "Exception: boom"), errors.New("boom")
 		}
 		return value.DictOf("ping", t.Args.Value("data")), nil
 	}, []module.Param{{Name: "data", Type: module.Str, Default: "pong"}})

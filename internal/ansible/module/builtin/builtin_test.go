@@ -23,12 +23,14 @@ import (
 func run(ctx context.Context, t *testing.T, tasks string, vars ...value.Value) *play.Result {
 	t.Helper()
 	dir := t.TempDir()
-	for name, text := range map[string]string{"tasks.yml": tasks, "play.yml": "- {hosts: localhost, gather_facts: false, tasks: [import_tasks: tasks.yml]}"} {
+	for name, text := range map[string]string{"tasks.yml": tasks,
+		"play.yml": "- {hosts: localhost, gather_facts: false, tasks: [import_tasks: tasks.yml]}"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return play.NewEngine(play.Settings{Root: dir}, core.Plugins()).Playbook("play.yml").Run(ctx, play.Options{ExtraVars: value.DictOf(vars...)})
+	return play.NewEngine(play.Settings{Root: dir}, core.Plugins()).Playbook("play.yml").Run(ctx,
+		play.Options{ExtraVars: value.DictOf(vars...)})
 }
 
 func mustPass(t *testing.T, result *play.Result) {
@@ -69,7 +71,7 @@ func TestCancellationEndsWaits(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			waiting := 0
-			result := run(module.WithHost(ctx, &module.Host{Waiting: func() func() {
+			result := run(module.WithRun(ctx, &module.Run{Waiting: func() func() {
 				waiting++
 				cancel()
 				return func() { waiting-- }
@@ -81,17 +83,23 @@ func TestCancellationEndsWaits(t *testing.T) {
 	}
 }
 
+// countingCluster counts how often it is distrusted.
+type countingCluster struct{ distrusted int }
+
+func (c *countingCluster) Distrust()       { c.distrusted++ }
+func (*countingCluster) Secrets() [][]byte { return nil }
+
 func TestHostEnvironment(t *testing.T) {
-	acted := false
-	host := &module.Host{
-		Environment:  func() ([]string, error) { return []string{"KUBECONFIG=/from/host", "WHO=host"}, nil },
-		ActedOutside: func() { acted = true },
+	cluster := &countingCluster{}
+	host := &module.Run{
+		Environment: func() ([]string, error) { return []string{"KUBECONFIG=/from/host", "WHO=host"}, nil },
+		Cluster:     cluster,
 	}
-	mustPass(t, run(module.WithHost(t.Context(), host), t, `
+	mustPass(t, run(module.WithRun(t.Context(), host), t, `
 - {shell: echo $KUBECONFIG $WHO, environment: {WHO: task}, register: said}
 - assert: {that: said.stdout == '/from/host task'}
 `))
-	if !acted {
+	if cluster.distrusted == 0 {
 		t.Error("the host did not hear of the process")
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/process"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -40,73 +40,89 @@ func commandModule() *module.Module {
 		{Name: "argv", Type: module.List},
 		{Name: "expand_argument_vars", Type: module.Bool, Default: true},
 	})
-	m.FreeForm = "cmd"
+	m.FreeForm, m.InProcess = "cmd", commandIsDate
 	return m
 }
 
 func shellModule() *module.Module {
-	m := define("shell", checks|outside, (*task).shell, runParams, streamParams)
-	m.FreeForm = "cmd"
+	m := define("shell", checks|outside, (*task).shell, runParams, streamParams,
+		[]module.Param{{Name: "expand_argument_vars", Type: module.Bool}})
+	m.FreeForm, m.InProcess = "cmd", shellIsDate
 	return m
 }
 
 func (t *task) shell(ctx context.Context) (*value.Dict, error) {
+	if t.Args.Has("expand_argument_vars") {
+		return nil, failf("Unsupported parameters for (shell) module: expand_argument_vars")
+	}
 	line := t.Args.Str("cmd")
 	if strings.TrimSpace(line) == "" {
 		return notRun(nil, 256), errNoCommand
 	}
-	return t.execute(ctx, line, []string{cmp.Or(t.Args.Str("executable"), "/bin/sh"), "-c", line})
-}
-
-func (t *task) command(ctx context.Context) (*value.Dict, error) {
-	argv, err := process.Split(t.Args.Str("cmd"))
-	if err != nil {
-		return nil, err
-	}
-	if len(argv) > 0 && len(t.Args.List("argv")) > 0 {
-		return notRun(nil, 256), errors.New("only command or argv can be given, not both")
-	}
-	for _, word := range t.Args.List("argv") {
-		argv = append(argv, value.Str(word))
-	}
-	if len(argv) == 0 {
-		return notRun(nil, 256), errNoCommand
-	}
-	if t.Args.Has("executable") {
-		t.Task.Warn("the command module does not use executable: use the shell module")
-	}
-	shown := value.Strings(argv)
-	if t.Args.Bool("expand_argument_vars") {
-		if err := t.expand(ctx, argv); err != nil {
+	program := cmp.Or(t.Args.Str("executable"), "/bin/sh")
+	if process.IsShell(program) {
+		if err := process.CheckShell(t.Args.Value("cmd")); err != nil {
 			return nil, err
 		}
 	}
-	return t.execute(ctx, shown, argv)
+	return t.execute(ctx, t.Args.Value("cmd"), []string{program, "-c", line})
+}
+
+func (t *task) command(ctx context.Context) (*value.Dict, error) {
+	words, err := process.Words(cmp.Or(t.Args.Value("cmd"), ""))
+	if err := cmp.Or(err, process.CheckArgv(t.Args.List("argv"))); err != nil {
+		return nil, err
+	}
+	if len(words) > 0 && len(t.Args.List("argv")) > 0 {
+		return notRun(nil, 256), errors.New("only command or argv can be given, not both")
+	}
+	for _, word := range t.Args.List("argv") {
+		words = append(words, value.StrValue(word))
+	}
+	if len(words) == 0 {
+		return notRun(nil, 256), errNoCommand
+	}
+	if t.Args.Has("executable") {
+		t.warn("the parameter 'executable' is no longer supported with the command module: use the shell module")
+	}
+	argv := process.Argv(words)
+	if t.Args.Bool("expand_argument_vars") {
+		environment, err := process.Environ(ctx, t.Environment)
+		if err != nil {
+			return nil, err
+		}
+		for i, word := range words {
+			argv[i] = expand(value.AsText(word), environment)
+		}
+	}
+	return t.execute(ctx, value.NewList(words...), argv)
 }
 
 var variableReference = regexp.MustCompile(`^~(?:/|$)|\$(?:\w+|\{[^}]*\})`)
 
-// expand fills in a leading ~, and the $VARIABLES that the child will have.
-func (t *task) expand(ctx context.Context, argv []string) error {
-	environment, err := process.Environ(ctx, t.Environment)
-	for i, word := range argv {
-		argv[i] = variableReference.ReplaceAllStringFunc(word, func(reference string) string {
-			name, rest := strings.Trim(reference, "${}"), ""
-			if reference[0] == '~' {
-				name, rest = "HOME", reference[1:]
-			}
-			if text, ok := process.Getenv(environment, name); ok {
-				return text + rest
-			}
-			return reference
-		})
+// expand fills in a leading ~, and the $VARIABLES that the child will have. A resource's text stays as it is.
+func expand(word *value.Text, environment []string) string {
+	var out strings.Builder
+	copied := 0
+	for _, at := range variableReference.FindAllStringIndex(word.S, -1) {
+		reference := word.S[at[0]:at[1]]
+		name, rest := strings.Trim(reference, "${}"), ""
+		if reference[0] == '~' {
+			name, rest = "HOME", reference[1:]
+		}
+		text, ok := process.Getenv(environment, name)
+		if ok && len(value.Overlapping(word.Fields(), at[0], at[0]+1)) == 0 {
+			out.WriteString(word.S[copied:at[0]] + text + rest)
+			copied = at[1]
+		}
 	}
-	return err
+	return out.String() + word.S[copied:]
 }
 
 // notRun is the result of a command that was not started.
 func notRun(cmd value.Value, code int) *value.Dict {
-	return extend(process.Result{Code: code}.Dict(), "changed", false, "cmd", cmd, "start", nil, "end", nil, "delta", nil, "msg", "")
+	return extend(process.Result{Code: code}.Dict(), "changed", false, "cmd", cmd, "start", nil,
+		"end", nil, "delta", nil, "msg", "")
 }
 
 // execute runs argv, which the result shows as cmd.
@@ -115,7 +131,8 @@ func (t *task) execute(ctx context.Context, cmd value.Value, argv []string) (*va
 	if err != nil {
 		return extend(notRun(cmd, 0), "rc", nil), err
 	}
-	if path, state := t.alreadyDone(dir); path != "" {
+	path, state := t.alreadyDone(dir)
+	if path != "" {
 		verb, stdout := "Did", fmt.Sprintf("skipped, since %s %s", path, state)
 		if t.Check {
 			verb = "Would"
@@ -127,7 +144,9 @@ func (t *task) execute(ctx context.Context, cmd value.Value, argv []string) (*va
 		return t.wouldRun(extend(notRun(cmd, 0), "msg", "Command would have run if not in check mode")), nil
 	}
 	start := time.Now()
-	outcome, err := process.Run(ctx, process.Command{Argv: argv, Dir: dir, Environment: t.Environment, Stdin: t.stdin()})
+	outcome, err := process.Run(ctx, process.Command{
+		Argv: argv, Dir: dir, Environment: t.Environment, Stdin: t.stdin(),
+	})
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return notRun(commandLine(argv), int(errno)), osError(errno, argv[0])
 	} else if err != nil {
@@ -135,9 +154,11 @@ func (t *task) execute(ctx context.Context, cmd value.Value, argv []string) (*va
 	}
 	end := time.Now()
 	if t.Args.Bool("strip_empty_ends") {
-		outcome.Stdout, outcome.Stderr = strings.TrimRight(outcome.Stdout, "\r\n"), strings.TrimRight(outcome.Stderr, "\r\n")
+		outcome.Stdout, outcome.Stderr = strings.TrimRight(outcome.Stdout,
+			"\r\n"), strings.TrimRight(outcome.Stderr, "\r\n")
 	}
-	result := extend(outcome.Dict(), "cmd", cmd, "start", start.Format(pythonTime), "end", end.Format(pythonTime), "delta", pythonDelta(end.Sub(start)))
+	result := extend(outcome.Dict(), "cmd", cmd, "start", start.Format(pythonTime),
+		"end", end.Format(pythonTime), "delta", pythonDelta(end.Sub(start)))
 	if outcome.Code == 0 {
 		result.Set("msg", "")
 	}
@@ -165,7 +186,8 @@ func osError(err error, path string) error {
 const pythonTime = "2006-01-02 15:04:05.000000"
 
 func pythonDelta(d time.Duration) string {
-	return fmt.Sprintf("%d:%02d:%09.6f", d/time.Hour, d/time.Minute%60, (d % time.Minute).Truncate(time.Microsecond).Seconds())
+	return fmt.Sprintf("%d:%02d:%09.6f",
+		d/time.Hour, d/time.Minute%60, (d % time.Minute).Truncate(time.Microsecond).Seconds())
 }
 
 func (t *task) stdin() io.Reader {
@@ -199,10 +221,12 @@ func (t *task) alreadyDone(dir string) (pattern, state string) {
 		paths, _ := filepath.Glob(pypath.Pattern(pattern))
 		return len(paths) > 0
 	}
-	if pattern := t.Args.Str("creates"); pattern != "" && found(pattern) {
+	pattern = t.Args.Str("creates")
+	if pattern != "" && found(pattern) {
 		return pattern, "exists"
 	}
-	if pattern := t.Args.Str("removes"); pattern != "" && !found(pattern) {
+	pattern = t.Args.Str("removes")
+	if pattern != "" && !found(pattern) {
 		return pattern, "does not exist"
 	}
 	return "", ""

@@ -15,7 +15,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/web"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -34,7 +34,8 @@ type checksum struct{ algorithm, hex string }
 
 func (t *task) download(ctx context.Context) (*value.Dict, error) {
 	start, dest := time.Now(), t.path("dest")
-	result := value.DictOf("changed", false, "url", t.Args.Value("url"), "dest", t.shown(dest), "checksum_dest", nil, "checksum_src", nil, "elapsed", int64(0))
+	result := value.DictOf("changed", false, "url", t.Args.Value("url"), "dest", t.shown(dest),
+		"checksum_dest", nil, "checksum_src", nil, "elapsed", int64(0))
 	wanted, err := t.wantedChecksum(ctx)
 	if err != nil {
 		return result, err
@@ -61,7 +62,8 @@ func (t *task) download(ctx context.Context) (*value.Dict, error) {
 	if pypath.IsDir(dest) {
 		dest = intoDir(dest, fileName(response))
 	}
-	if extend(result, "dest", t.shown(dest)); response.StatusCode == http.StatusOK {
+	extend(result, "dest", t.shown(dest))
+	if response.StatusCode == http.StatusOK {
 		if err := t.accept(ctx, result, response.Body, dest, wanted); err != nil {
 			return result, err
 		}
@@ -80,7 +82,9 @@ func open(ctx context.Context, request web.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, errors.Join(err, file.Close())
 		}
-		return &http.Response{StatusCode: http.StatusOK, ContentLength: info.Size(), Body: file, Request: &http.Request{URL: address}}, nil
+		return &http.Response{
+			StatusCode: http.StatusOK, ContentLength: info.Size(), Body: file, Request: &http.Request{URL: address},
+		}, nil
 	}
 	response, err := request.Do(ctx)
 	if err != nil {
@@ -105,7 +109,8 @@ func (t *task) accept(ctx context.Context, result *value.Dict, body io.Reader, d
 		result.Set("changed", true)
 		return nil
 	}
-	if dir := filepath.Dir(dest); !pypath.IsDir(dir) {
+	dir := filepath.Dir(dest)
+	if !pypath.IsDir(dir) {
 		return failf("Destination %s does not exist", t.shown(dir))
 	}
 	download, err := t.spool(body)
@@ -114,19 +119,22 @@ func (t *task) accept(ctx context.Context, result *value.Dict, body io.Reader, d
 	}
 	defer download.discard()
 	if wanted.hex != "" {
-		if got := fileDigest(download.Name(), wanted.algorithm); got != wanted.hex {
+		got := fileDigest(download.Name(), wanted.algorithm)
+		if got != wanted.hex {
 			return failf("The checksum for %s did not match %s; it was %s.", t.shown(dest), wanted.hex, got)
 		}
 	}
 	fresh, old := fileDigest(download.Name(), "sha1"), fileDigest(dest, "sha1")
-	if extend(result, "checksum_src", fresh, "md5sum", fileDigest(download.Name(), "md5"), "src", download.Name()); old != "" {
+	extend(result, "checksum_src", fresh, "md5sum", fileDigest(download.Name(), "md5"), "src", download.Name())
+	if old != "" {
 		result.Set("checksum_dest", old)
 	}
 	if fresh == old {
 		return nil
 	}
 	backup, err := t.replaceFile(ctx, dest, download, t.Args.Value("mode"))
-	if result.Set("changed", err == nil); backup != "" {
+	result.Set("changed", err == nil)
+	if backup != "" {
 		result.Set("backup_file", backup)
 	}
 	return err
@@ -166,7 +174,8 @@ func (t *task) wantedChecksum(ctx context.Context) (wanted checksum, err error) 
 	}
 	wanted.hex = strings.ToLower(strings.TrimSpace(wanted.hex))
 	if hashes[wanted.algorithm] == nil || wanted.hex == "" || strings.Trim(wanted.hex, "0123456789abcdef") != "" {
-		return wanted, failf("The checksum parameter has to be in format <algorithm>:<checksum>, such as sha256:9f86d0...")
+		return wanted, failf("The checksum parameter has to be in format <algorithm>:<checksum>, such as " +
+			"sha256:9f86d0...")
 	}
 	return wanted, nil
 }
@@ -182,8 +191,9 @@ func (t *task) listedChecksum(ctx context.Context, address string) (string, erro
 	if response.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("download the checksums: %s", summary(response))
 	}
-	list, err := web.ReadAll(response.Body)
-	if words := strings.Fields(string(list)); err != nil || len(words) == 1 {
+	list, err := web.ReadAll(ctx, response.Body)
+	words := strings.Fields(string(list))
+	if err != nil || len(words) == 1 {
 		return strings.Join(words, ""), err
 	}
 	file, _, _ := strings.Cut(t.Args.Str("url"), "?")

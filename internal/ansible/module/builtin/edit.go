@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
-	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -60,7 +60,8 @@ func (t *task) edit(ctx context.Context, words dialect, result *value.Dict, chan
 	if err != nil {
 		return nil, err
 	}
-	if result.Set("changed", after != before); t.Diff && after != before {
+	result.Set("changed", after != before)
+	if t.Diff && after != before {
 		result.Set("diff", contentDiff(t.Args.Str("path"), before, after))
 	}
 	// A rewrite sets the attributes itself, and only if the content passes validation.

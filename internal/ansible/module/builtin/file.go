@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pytime"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pytime"
 )
 
 func fileModule() *module.Module {
@@ -35,7 +35,8 @@ func fileModule() *module.Module {
 func (t *task) file(ctx context.Context) (*value.Dict, error) {
 	path, state := t.path("path"), t.Args.Str("state")
 	if state == "" {
-		if state = stateOf(path); state == "absent" && t.Args.Bool("recurse") {
+		state = stateOf(path)
+		if state == "absent" && t.Args.Bool("recurse") {
 			state = "directory"
 		} else if state == "absent" {
 			state = "file"
@@ -65,8 +66,10 @@ func (t *task) file(ctx context.Context) (*value.Dict, error) {
 	case "directory":
 		err = t.directory(ctx, target, &made)
 	case "file":
-		if found := stateOf(target); found != "file" && found != "hard" {
-			return extend(result, "state", found), fmt.Errorf("file (%s) is %s, cannot continue", t.shown(target), found)
+		found := stateOf(target)
+		if found != "file" && found != "hard" {
+			return extend(result, "state", found), fmt.Errorf("file (%s) is %s, cannot continue",
+				t.shown(target), found)
 		}
 		err = t.settle(target, "preserve", &made)
 	case "touch":
@@ -83,7 +86,8 @@ func (t *task) file(ctx context.Context) (*value.Dict, error) {
 		}
 		return t.describe(result, target), err
 	}
-	if result.Set("changed", made.any()); made.any() || state != "absent" {
+	result.Set("changed", made.any())
+	if made.any() || state != "absent" {
 		result.Set("diff", made.diff(t.shown(target)))
 	}
 	return t.describe(result, target), nil
@@ -94,15 +98,35 @@ func (t *task) remove(path string, made *changes) error {
 	if state == "absent" {
 		return nil
 	}
-	if made.note("state", state, "absent"); t.Check {
+	made.note("state", state, "absent")
+	if state == "directory" && (t.Diff || !t.Unread) {
+		made.before.Set("path_content", t.contentOf(path))
+	}
+	if t.Check {
 		return nil
 	}
 	return os.RemoveAll(path)
 }
 
+// contentOf lists what a directory holds, at any depth.
+func (t *task) contentOf(root string) *value.Dict {
+	var directories, files []string
+	// What cannot be read is left out.
+	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+		if !pypath.IsDir(path) {
+			files = append(files, t.shown(path))
+		} else if path != root {
+			directories = append(directories, t.shown(path))
+		}
+		return nil
+	})
+	return value.DictOf("directories", value.Strings(directories), "files", value.Strings(files))
+}
+
 func (t *task) touch(path string, made *changes) error {
 	if stateOf(path) == "absent" {
-		if made.note("state", "absent", "touch"); t.Check {
+		made.note("state", "absent", "touch")
+		if t.Check {
 			return nil
 		}
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
@@ -117,9 +141,11 @@ func (t *task) touch(path string, made *changes) error {
 }
 
 func (t *task) directory(ctx context.Context, path string, made *changes) error {
-	switch state := stateOf(path); {
+	state := stateOf(path)
+	switch {
 	case state == "absent":
-		if made.note("state", "absent", "directory"); t.Check {
+		made.note("state", "absent", "directory")
+		if t.Check {
 			return nil
 		}
 		return makeDirs(path, func(dir string) error { return t.settle(dir, "preserve", made) })
@@ -133,10 +159,12 @@ func (t *task) directory(ctx context.Context, path string, made *changes) error 
 
 // makeDirs creates a directory and its missing parents, and hands each new one to created.
 func makeDirs(path string, created func(dir string) error) error {
-	if path = filepath.Clean(path); pypath.IsDir(path) {
+	path = filepath.Clean(path)
+	if pypath.IsDir(path) {
 		return nil
 	}
-	if parent := filepath.Dir(path); parent != path {
+	parent := filepath.Dir(path)
+	if parent != path {
 		if err := makeDirs(parent, created); err != nil {
 			return err
 		}
@@ -186,10 +214,12 @@ func (t *task) settle(path, usual string, made *changes) error {
 	if err != nil {
 		return err
 	}
-	if old := time.Unix(node.Mtim.Unix()); !modified.IsZero() && !modified.Equal(old) {
+	old := time.Unix(node.Mtim.Unix())
+	if !modified.IsZero() && !modified.Equal(old) {
 		made.note("mtime", epoch(old), epoch(modified))
 	}
-	if old := time.Unix(node.Atim.Unix()); !accessed.IsZero() && !accessed.Equal(old) {
+	old = time.Unix(node.Atim.Unix())
+	if !accessed.IsZero() && !accessed.Equal(old) {
 		made.note("atime", epoch(old), epoch(accessed))
 	}
 	if t.Check {
@@ -200,7 +230,8 @@ func (t *task) settle(path, usual string, made *changes) error {
 
 // timeArgument returns the zero time for "preserve".
 func (t *task) timeArgument(name, usual string) (time.Time, error) {
-	switch given := cmp.Or(t.Args.Str(name), usual); given {
+	given := cmp.Or(t.Args.Str(name), usual)
+	switch given {
 	case "preserve":
 		return time.Time{}, nil
 	case "now":
@@ -211,7 +242,8 @@ func (t *task) timeArgument(name, usual string) (time.Time, error) {
 			return time.Time{}, fmt.Errorf("%s: %w", name, err)
 		}
 		wall := parsed.Time
-		return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, time.Local), nil
+		return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(),
+			wall.Second(), 0, time.Local), nil
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -24,6 +24,10 @@ func lineModule() *module.Module {
 
 func (t *task) lineInFile(ctx context.Context) (*value.Dict, error) {
 	err := t.Args.Exclusive([2]string{"insertbefore", "insertafter"}, [2]string{"regexp", "search_string"})
+	if err == nil && t.Args.Bool("backrefs") {
+		err = t.Args.Exclusive([2]string{"backrefs", "search_string"})
+	}
+	t.warnOfEmptyPattern()
 	absent := t.Args.Str("state") == "absent"
 	switch {
 	case err != nil:
@@ -38,6 +42,19 @@ func (t *task) lineInFile(ctx context.Context) (*value.Dict, error) {
 		return nil, errors.New("line is required with state=present")
 	}
 	return t.edit(ctx, lineDialect, value.DictOf("backup", ""), t.putLine)
+}
+
+// warnOfEmptyPattern uses Ansible's words.
+func (t *task) warnOfEmptyPattern() {
+	const warning = "The %s is an empty string, which will match every line in the file. This may have unintended " +
+		"consequences, such as replacing the last line in the file rather than appending."
+	if t.Args.Has("search_string") && t.Args.Str("search_string") == "" {
+		t.warn(fmt.Sprintf(warning, "search string"))
+	}
+	if t.Args.Has("regexp") && t.Args.Str("regexp") == "" {
+		t.warn(fmt.Sprintf(warning, "regular expression") +
+			" If this is desired, use '^' to match every line in the file and avoid this warning.")
+	}
 }
 
 // sought returns the test of regexp or search_string, or else [task.isLine].
@@ -71,7 +88,8 @@ func (t *task) removeLines(content string, result *value.Dict) (string, error) {
 			kept.WriteString(line)
 		}
 	}
-	if result.Set("found", found); found > 0 {
+	result.Set("found", found)
+	if found > 0 {
 		result.Set("msg", fmt.Sprintf("%d line(s) removed", found))
 	}
 	return kept.String(), nil

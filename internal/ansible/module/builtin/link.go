@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 )
 
 // link makes path a symbolic link, or for the state "hard" a hard one.
@@ -29,7 +29,8 @@ func (t *task) link(path, state string, made *changes) error {
 		}
 	}
 	if source != "" && !linked {
-		if made.note("state", found, state); found == "link" {
+		made.note("state", found, state)
+		if found == "link" {
 			made.note("src", current, source)
 		}
 		if t.Check {
@@ -53,7 +54,8 @@ func (t *task) refuseLink(path, source, state string, linked bool) error {
 	if state == "link" {
 		source = besideLink(path, source)
 	}
-	switch found := stateOf(path); {
+	found := stateOf(path)
+	switch {
 	case !pypath.Exists(source):
 		return fmt.Errorf(`src file does not exist, use "force=yes" if you really want to create the link: %s`, source)
 	case linked || found == "absent" || found == "link" && state == "link":

@@ -41,7 +41,7 @@ func parseMode(mode value.Value, current permissions, isDir bool) (permissions, 
 }
 
 var (
-	modeClause = regexp.MustCompile(`^([ugoa]*)((?:[-+=][rwxXstugo]*)+)$`)
+	modeClause = regexp.MustCompile(`^([ugo]*|a)((?:[-+=][rwxXstugo]*)+)$`)
 	modeAction = regexp.MustCompile(`[-+=][^-+=]*`)
 	classBits  = map[rune]permissions{'u': 0o4700, 'g': 0o2070, 'o': 0o1007, 'a': allPermissions}
 )

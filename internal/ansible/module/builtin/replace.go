@@ -5,7 +5,8 @@ import (
 	"fmt"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/py/pycodec"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -20,12 +21,8 @@ func replaceModule() *module.Module {
 }
 
 func (t *task) replace(ctx context.Context) (*value.Dict, error) {
-	codec, err := codecOf(t.Args.Str("encoding"))
-	if err != nil {
-		return nil, err
-	}
-	return t.edit(ctx, usualDialect, value.DictOf("rc", int64(0)), func(content string, result *value.Dict) (string, error) {
-		text, err := codec.NewDecoder().String(content)
+	change := func(content string, result *value.Dict) (string, error) {
+		text, err := pycodec.Decode(content, t.Args.Str("encoding"))
 		if err != nil {
 			return "", err
 		}
@@ -33,8 +30,9 @@ func (t *task) replace(ctx context.Context) (*value.Dict, error) {
 		if err != nil || replaced == text {
 			return content, err
 		}
-		return codec.NewEncoder().String(replaced)
-	})
+		return pycodec.Encode(replaced, t.Args.Str("encoding"))
+	}
+	return t.edit(ctx, usualDialect, value.DictOf("rc", int64(0)), change)
 }
 
 func (t *task) replaceText(text string, result *value.Dict) (string, error) {

@@ -30,21 +30,24 @@ var requestParams = append([]module.Param{
 	{Name: "client_cert", Type: module.Path},
 	{Name: "client_key", Type: module.Path},
 	{Name: "use_proxy", Type: module.Bool, Default: true},
-	{Name: "use_netrc", Type: module.Bool},
-	{Name: "use_gssapi", Type: module.Bool},
-	{Name: "ciphers", Type: module.List},
+	{Name: "use_netrc", Type: module.Bool, Default: true},
+	{Name: "use_gssapi", Type: module.Bool, Unsupported: true},
+	{Name: "ciphers", Type: module.List, Unsupported: true},
 }, attributeParams...)
 
 // request describes a GET of url. If the file at known exists, it asks only for something newer.
 func (t *task) request(known string) web.Request {
 	r := web.Request{
 		Connection: web.Connection{
-			Insecure: !t.Args.Bool("validate_certs"), CAPath: t.path("ca_path"), ClientCert: t.path("client_cert"), ClientKey: t.path("client_key"),
+			Insecure: !t.Args.Bool("validate_certs"), CAPath: t.path("ca_path"),
+			ClientCert: t.path("client_cert"), ClientKey: t.path("client_key"),
 			NoProxy: !t.Args.Bool("use_proxy"), UnixSocket: t.path("unix_socket"), Environment: t.Environment,
 		},
-		URL: t.Args.Str("url"), Header: http.Header{},
-		Username: t.Args.Str("url_username"), Password: t.Args.Str("url_password"), ForceBasicAuth: t.Args.Bool("force_basic_auth"),
-		Redirects: t.Args.Str("follow_redirects"), Timeout: t.seconds("timeout"), Compressed: !t.Args.Bool("decompress"),
+		URL: t.Args.Str("url"), Header: http.Header{}, Netrc: t.Args.Bool("use_netrc"),
+		Username: t.Args.Str("url_username"), Password: t.Args.Str("url_password"),
+		ForceBasicAuth: t.Args.Bool("force_basic_auth"),
+		Redirects:      t.Args.Str("follow_redirects"), Timeout: t.seconds("timeout"),
+		Compressed: !t.Args.Bool("decompress"),
 	}
 	if t.Args.Has("http_agent") {
 		r.Header.Set("User-Agent", t.Args.Str("http_agent"))
@@ -66,7 +69,8 @@ func (t *task) request(known string) web.Request {
 // summary is Ansible's msg for a response.
 func summary(response *http.Response) string {
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Sprintf("HTTP Error %d: %s", response.StatusCode, strings.TrimPrefix(response.Status, strconv.Itoa(response.StatusCode)+" "))
+		return fmt.Sprintf("HTTP Error %d: %s",
+			response.StatusCode, strings.TrimPrefix(response.Status, strconv.Itoa(response.StatusCode)+" "))
 	}
 	if response.ContentLength < 0 {
 		return "OK (unknown bytes)"

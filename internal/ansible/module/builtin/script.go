@@ -1,7 +1,9 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +16,9 @@ import (
 )
 
 func scriptModule() *module.Module {
-	m := define("script", checks|outside, (*task).script, runParams, []module.Param{{Name: "decrypt", Type: module.Bool}})
+	m := define("script", checks|outside, (*task).script, runParams, []module.Param{
+		{Name: "decrypt", Type: module.Bool, Default: true},
+	})
 	m.FreeForm = "cmd"
 	return m
 }
@@ -25,9 +29,17 @@ func (t *task) script(ctx context.Context) (*value.Dict, error) {
 		return nil, err
 	}
 	if name == "" {
-		return nil, errNoCommand
+		return nil, errors.New("one of the following is required: cmd, or a script's name as free text")
 	}
-	if path, state := t.alreadyDone(t.workDir()); path != "" {
+	words, err := process.Words(t.Args.Value("cmd"))
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(value.CheckPath(words[0]), process.CheckShell(t.Args.Value("cmd"))); err != nil {
+		return nil, err
+	}
+	path, state := t.alreadyDone(t.workDir())
+	if path != "" {
 		option := map[string]string{"exists": "creates", "does not exist": "removes"}[state]
 		return value.DictOf("skipped", true, "msg", fmt.Sprintf("%s %s, matching %s option", path, state, option)), nil
 	}
@@ -48,7 +60,7 @@ func (t *task) script(ctx context.Context) (*value.Dict, error) {
 	}
 	defer os.RemoveAll(scratch)
 	program := filepath.Join(scratch, filepath.Base(source))
-	if err := copyProgram(source, program); err != nil {
+	if err := t.copyProgram(source, program); err != nil {
 		return nil, err
 	}
 	line := strings.TrimSpace(t.Args.Str("executable") + " " + process.Quote(program) + " " + arguments)
@@ -61,8 +73,13 @@ func (t *task) script(ctx context.Context) (*value.Dict, error) {
 
 // copyProgram makes an executable copy, since a role's file need not be one.
 // A child forked meanwhile would inherit the open file and leave it "text file busy".
-func copyProgram(source, program string) error {
+func (t *task) copyProgram(source, program string) error {
+	file, err := t.openSource(source)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return copyContent(source, program, 0o700)
+	return writeInPlace(program, file, 0o700)
 }

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/archive"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -26,18 +27,31 @@ func unarchiveModule() *module.Module {
 		{Name: "include", Type: module.List},
 		{Name: "exclude", Type: module.List},
 		{Name: "extra_opts", Type: module.List},
+		{Name: "copy", Type: module.Bool},
+		{Name: "decrypt", Type: module.Bool, Default: true},
+		{Name: "keep_newer", Type: module.Bool},
+		// These two serve a download and an outside program, and here there is neither.
+		{Name: "validate_certs", Type: module.Bool},
+		{Name: "io_buffer_size", Type: module.Int},
 	})
 }
 
 // unarchive unpacks to a scratch directory and copies from there, so that a
 // broken archive leaves dest alone and an unchanged file is not rewritten.
 func (t *task) unarchive(ctx context.Context) (*value.Dict, error) {
-	if creates := t.path("creates"); creates != "" && pypath.Exists(creates) {
+	if err := t.checkUnarchive(); err != nil {
+		return nil, err
+	}
+	creates := t.path("creates")
+	if creates != "" && pypath.Exists(creates) {
 		return value.DictOf("skipped", true, "msg", fmt.Sprintf("skipped, since %s exists", t.shown(creates))), nil
 	}
 	dest := t.path("dest")
 	if !pypath.IsDir(dest) {
 		return nil, fmt.Errorf("dest '%s' must be an existing dir", t.shown(dest))
+	}
+	if !filepath.IsAbs(t.Args.Str("dest")) {
+		t.warn(fmt.Sprintf("Relative destination path '%s' was resolved to absolute path '%s'.", t.shown(dest), dest))
 	}
 	scratch, err := os.MkdirTemp("", "ansible-unarchive")
 	if err != nil {
@@ -49,15 +63,30 @@ func (t *task) unarchive(ctx context.Context) (*value.Dict, error) {
 		return nil, err
 	}
 	copying := *t.Call
-	copying.Args.Dict = extend(t.Args.Clone(), "force", true, "local_follow", false,
+	copying.Args.Dict = extend(t.Args.Clone(), "force", true, "local_follow", false, "decrypt", false,
 		"mode", cmp.Or(t.Args.Value("mode"), "preserve"), "directory_mode", t.Args.Value("mode"))
-	var made copied
-	err = (&task{Call: &copying}).copyTree(ctx, scratch, dest, 0, &made)
+	made := copied{keepTimes: true}
+	err = (&task{Call: &copying}).copyTree(ctx, scratch, dest, nil, &made)
 	result := value.DictOf("changed", made.changed, "src", t.Args.Value("src"), "dest", t.shown(dest))
 	if t.Args.Bool("list_files") {
 		result.Set("files", value.Strings(names))
 	}
 	return t.describe(result, dest), err
+}
+
+// checkUnarchive refuses what Ansible does, and turns the old argument copy into remote_src.
+func (t *task) checkUnarchive() error {
+	if err := t.Args.Exclusive([2]string{"include", "exclude"}, [2]string{"copy", "remote_src"}); err != nil {
+		return err
+	}
+	if t.Args.Has("copy") {
+		t.Args.Set("remote_src", !t.Args.Bool("copy"))
+	}
+	if !t.Args.Has("mode") {
+		return nil
+	}
+	_, err := parseMode(t.Args.Value("mode"), 0, false)
+	return err
 }
 
 // unpack returns the names of the entries that it took.
@@ -73,21 +102,19 @@ func (t *task) unpack(ctx context.Context, dir string) (names []string, err erro
 	if err != nil {
 		return nil, err
 	}
-	file, err := openRegular(source)
+	file, err := t.openSource(source)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	err = archive.Unpack(ctx, file, info.Size(), dir, func(name string) string {
-		if include := t.Args.List("include"); covered(name, t.Args.List("exclude")) || len(include) > 0 && !covered(name, include) {
+	err = archive.Unpack(ctx, file, file.Size(), dir, func(name string) string {
+		include := t.Args.List("include")
+		if covered(name, t.Args.List("exclude")) || len(include) > 0 && !covered(name, include) {
 			return ""
 		}
 		steps := strings.Split(strings.TrimLeft(name, "/"), "/")
-		if name = strings.Join(steps[min(strip, len(steps)):], "/"); name != "" {
+		name = strings.Join(steps[min(strip, len(steps)):], "/")
+		if name != "" {
 			names = append(names, name)
 		}
 		return name

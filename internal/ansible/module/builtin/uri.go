@@ -14,9 +14,10 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/web"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pycodec"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 func uriModule() *module.Module {
@@ -28,7 +29,7 @@ func uriModule() *module.Module {
 		{Name: "remote_src", Type: module.Bool},
 		{Name: "dest", Type: module.Path},
 		{Name: "return_content", Type: module.Bool},
-		{Name: "follow_redirects", Type: module.Str, Default: "safe", Choices: []string{"all", "no", "none", "safe", "urllib2", "yes"}},
+		{Name: "follow_redirects", Type: module.Str, Default: "safe", Choices: web.RedirectPolicies},
 		{Name: "creates", Type: module.Path},
 		{Name: "removes", Type: module.Path},
 		{Name: "status_code", Type: module.List, Default: int64(http.StatusOK)},
@@ -39,10 +40,12 @@ func uriModule() *module.Module {
 }
 
 func (t *task) uri(ctx context.Context) (*value.Dict, error) {
-	if path := t.path("creates"); path != "" && pypath.Exists(path) {
+	path := t.path("creates")
+	if path != "" && pypath.Exists(path) {
 		return value.DictOf("stdout", fmt.Sprintf("skipped, since '%s' exists", t.shown(path))), nil
 	}
-	if path := t.path("removes"); path != "" && !pypath.Exists(path) {
+	path = t.path("removes")
+	if path != "" && !pypath.Exists(path) {
 		return value.DictOf("stdout", fmt.Sprintf("skipped, since '%s' does not exist", t.shown(path))), nil
 	}
 	accepted, err := t.acceptedStatuses()
@@ -62,7 +65,8 @@ func (t *task) uri(ctx context.Context) (*value.Dict, error) {
 	if response, err := request.Do(ctx); err == nil {
 		defer response.Body.Close()
 		describeResponse(result, response)
-		if err := t.receive(ctx, result, response.Response, slices.Contains(accepted, result.Dig("status"))); err != nil {
+		if err := t.receive(ctx, result, response.Response,
+			slices.Contains(accepted, result.Dig("status"))); err != nil {
 			return result, err
 		}
 	} else if ctx.Err() != nil {
@@ -70,10 +74,12 @@ func (t *task) uri(ctx context.Context) (*value.Dict, error) {
 	} else {
 		result.Set("msg", fmt.Sprintf("Request failed: <urlopen error %v>", err))
 	}
-	if result.Set("elapsed", secondsSince(start)); slices.Contains(accepted, result.Dig("status")) {
+	result.Set("elapsed", secondsSince(start))
+	if slices.Contains(accepted, result.Dig("status")) {
 		return result, nil
 	}
-	return result, failf("Status code was %d and not %s: %s", result.Dig("status"), value.Repr(value.NewList(accepted...)), result.Dig("msg"))
+	return result, failf("Status code was %d and not %s: %s",
+		result.Dig("status"), value.Repr(value.NewList(accepted...)), result.Dig("msg"))
 }
 
 func (t *task) acceptedStatuses() (accepted []value.Value, err error) {
@@ -90,7 +96,8 @@ func (t *task) acceptedStatuses() (accepted []value.Value, err error) {
 // describeResponse sets the headers first, so that none can stand in for the status.
 func describeResponse(result *value.Dict, response *web.Response) {
 	for _, name := range slices.Sorted(maps.Keys(response.Header)) {
-		switch key := strings.ReplaceAll(strings.ToLower(name), "-", "_"); key {
+		key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+		switch key {
 		case "changed", "failed", "skipped", "rc":
 		default:
 			result.Set(key, strings.Join(response.Header[name], ", "))
@@ -104,8 +111,10 @@ func describeResponse(result *value.Dict, response *web.Response) {
 		cookies.Set(cookie.Name, cookie.Value)
 		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}
-	extend(result, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "), "url", response.Request.URL.String(),
-		"redirected", response.Request.Response != nil, "status", int64(response.StatusCode), "msg", summary(response.Response))
+	extend(result, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "),
+		"url", response.Request.URL.String(),
+		"redirected", response.Request.Response != nil, "status", int64(response.StatusCode),
+		"msg", summary(response.Response))
 }
 
 // receive reads the body into the result, the dest file, or both.
@@ -115,7 +124,7 @@ func (t *task) receive(ctx context.Context, result *value.Dict, response *http.R
 	isJSON := format == "json" || format == "javascript"
 	var body io.Reader = response.Body
 	if isJSON || t.Args.Bool("return_content") {
-		data, err := web.ReadAll(body)
+		data, err := web.ReadAll(ctx, body)
 		if err != nil {
 			return err
 		}
@@ -133,6 +142,11 @@ func (t *task) receive(ctx context.Context, result *value.Dict, response *http.R
 	if t.Args.Has("dest") {
 		return t.save(ctx, result, response, body, accepted)
 	}
+	if !accepted {
+		// The task fails for its status, so a body that breaks off is no further fault.
+		start, _ := io.ReadAll(io.LimitReader(body, module.MaxReply))
+		result.Set(module.ReplyKey, decodeText(start, params["charset"]))
+	}
 	// A body that is read to its end leaves the connection fit for the next request.
 	_, _ = io.CopyN(io.Discard, body, min(response.ContentLength+1, 1<<20))
 	return nil
@@ -140,15 +154,15 @@ func (t *task) receive(ctx context.Context, result *value.Dict, response *http.R
 
 // decodeText takes a charset that it does not know for UTF-8.
 func decodeText(data []byte, charset string) string {
-	if codec, err := codecOf(charset); err == nil {
-		if text, err := codec.NewDecoder().Bytes(data); err == nil {
-			return string(text)
-		}
+	if text, err := pycodec.Decode(string(data), charset); err == nil {
+		return text
 	}
 	return string(data)
 }
 
-func (t *task) save(ctx context.Context, result *value.Dict, response *http.Response, body io.Reader, accepted bool) error {
+func (t *task) save(
+	ctx context.Context, result *value.Dict, response *http.Response, body io.Reader, accepted bool,
+) error {
 	dest := t.path("dest")
 	if pypath.IsDir(dest) {
 		dest = intoDir(dest, fileName(response))

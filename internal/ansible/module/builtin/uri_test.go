@@ -26,7 +26,8 @@ func site() http.Handler {
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.Header().Set("X-Served-By", "test")
 		_ = json.NewEncoder(w).Encode(map[string]string{
-			"method": r.Method, "body": string(body), "type": r.Header.Get("Content-Type"), "token": r.Header.Get("X-Token"), "auth": r.Header.Get("Authorization"),
+			"method": r.Method, "body": string(body), "type": r.Header.Get("Content-Type"),
+			"token": r.Header.Get("X-Token"), "auth": r.Header.Get("Authorization"),
 		})
 	})
 	mux.HandleFunc("/moved", func(w http.ResponseWriter, r *http.Request) {
@@ -34,7 +35,8 @@ func site() http.Handler {
 		http.Redirect(w, r, "/echo", http.StatusFound)
 	})
 	mux.HandleFunc("/basic", func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user != "u" || password != "p" {
+		user, password, _ := r.BasicAuth()
+		if user != "u" || password != "p" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="r"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
@@ -156,17 +158,19 @@ func TestURICertificatesAndReuse(t *testing.T) {
 - {uri: {url: "{{ site }}/{{ item }}", ca_path: ca.pem}, loop: [echo, file.txt, moved]}
 `, "site", server.URL, "authority", authority))
 	}
-	if n := connections.Load(); n != 1 {
+	n := connections.Load()
+	if n != 1 {
 		t.Errorf("the runs opened %d connections, want 1", n)
 	}
 	mustPass(t, run(t.Context(), t, `- uri: {url: "{{ site }}/echo", validate_certs: false}`, "site", server.URL))
 	mustFail(t, run(t.Context(), t, `- uri: {url: "{{ site }}/echo"}`, "site", server.URL), "certificate")
-	host := module.WithHost(t.Context(), &module.Host{Transport: server.Client().Transport})
+	host := module.WithRun(t.Context(), &module.Run{Stubs: module.Stubs{Transport: server.Client().Transport}})
 	mustPass(t, run(host, t, `- uri: {url: "{{ site }}/echo"}`, "site", server.URL))
 }
 
 func TestResponsesAreBounded(t *testing.T) {
-	mustFail(t, run(t.Context(), t, `- uri: {url: "{{ site }}/endless", return_content: true}`, "site", serve(t)), "limit of 64 MiB")
+	mustFail(t, run(t.Context(), t, `- uri: {url: "{{ site }}/endless", return_content: true}`, "site", serve(t)),
+		"limit of 64 MiB")
 }
 
 func TestDownloads(t *testing.T) {

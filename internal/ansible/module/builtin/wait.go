@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
-	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -43,8 +43,10 @@ func (t *task) pause(ctx context.Context) (*value.Dict, error) {
 	if t.Args.Has("seconds") {
 		amount, unit = stop.Sub(start).Seconds(), "seconds"
 	}
-	return value.DictOf("rc", int64(0), "stderr", "", "stdout", fmt.Sprintf("Paused for %s %s", value.FormatFloat(math.Round(amount*100)/100), unit),
-		"start", start.Format(pythonTime), "stop", stop.Format(pythonTime), "delta", secondsSince(start), "echo", t.Args.Bool("echo"), "user_input", ""), nil
+	return value.DictOf("rc", int64(0),
+		"stderr", "", "stdout", fmt.Sprintf("Paused for %s %s", value.FormatFloat(math.Round(amount*100)/100), unit),
+		"start", start.Format(pythonTime), "stop", stop.Format(pythonTime), "delta", secondsSince(start),
+		"echo", t.Args.Bool("echo"), "user_input", ""), nil
 }
 
 func waitModule() *module.Module {
@@ -53,14 +55,19 @@ func waitModule() *module.Module {
 		{Name: "port", Type: module.Int},
 		{Name: "path", Type: module.Path},
 		{Name: "search_regex", Type: module.Str},
-		{Name: "state", Type: module.Str, Default: "started", Choices: []string{"absent", "drained", "present", "started", "stopped"}},
+		{
+			Name: "state", Type: module.Str, Default: "started", Choices: []string{
+				"absent", "drained", "present", "started", "stopped",
+			},
+			Supported: []string{"absent", "present", "started", "stopped"},
+		},
 		{Name: "timeout", Type: module.Int, Default: int64(300)},
 		{Name: "connect_timeout", Type: module.Int, Default: int64(5)},
 		{Name: "delay", Type: module.Int},
 		{Name: "sleep", Type: module.Int, Default: int64(1)},
 		{Name: "msg", Type: module.Str},
-		{Name: "active_connection_states", Type: module.List},
-		{Name: "exclude_hosts", Type: module.List},
+		{Name: "active_connection_states", Type: module.List, Unsupported: true},
+		{Name: "exclude_hosts", Type: module.List, Unsupported: true},
 	})
 }
 
@@ -95,14 +102,17 @@ func (t *task) waitFor(ctx context.Context) (*value.Dict, error) {
 		return result, err
 	}
 	groups, named := p.groups()
-	return t.describe(extend(result, "state", t.Args.Value("state"), "port", t.Args.Value("port"), "path", t.Args.Value("path"),
-		"search_regex", t.Args.Value("search_regex"), "match_groups", groups, "match_groupdict", named), t.path("path")), nil
+	return t.describe(extend(result, "state", t.Args.Value("state"), "port", t.Args.Value("port"),
+		"path", t.Args.Value("path"),
+		"search_regex", t.Args.Value("search_regex"), "match_groups", groups,
+		"match_groupdict", named), t.path("path")), nil
 }
 
 func (t *task) probe() (p *probe, err error) {
 	state := t.Args.Str("state")
 	p = &probe{task: t, gone: state == "absent" || state == "stopped"}
-	if port := t.Args.Int("port"); port != 0 {
+	port := t.Args.Int("port")
+	if port != 0 {
 		p.address = net.JoinHostPort(t.Args.Str("host"), fmt.Sprint(port))
 	}
 	switch {
@@ -156,7 +166,8 @@ func (p *probe) look(ctx context.Context) (bool, error) {
 	if p.address != "" {
 		return p.connect(ctx)
 	}
-	if there := pypath.Exists(p.path("path")); !there || p.pattern == nil {
+	there := pypath.Exists(p.path("path"))
+	if !there || p.pattern == nil {
 		return there, nil
 	}
 	content, err := readFile(p.path("path"))
@@ -168,7 +179,7 @@ func (p *probe) look(ctx context.Context) (bool, error) {
 
 func (p *probe) connect(ctx context.Context) (bool, error) {
 	const mostGreeting = 1 << 20
-	dial := module.HostOf(ctx).Dial
+	dial := module.RunOf(ctx).Dial
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: p.seconds("connect_timeout")}).DialContext
 	}
@@ -206,7 +217,8 @@ func (p *probe) groups() (*value.List, *value.Dict) {
 		}
 	}
 	for _, name := range groupName.FindAllStringSubmatch(p.Args.Str("search_regex"), -1) {
-		if number := p.pattern.GroupIndex(name[1]); number > 0 {
+		number := p.pattern.GroupIndex(name[1])
+		if number > 0 {
 			named.Set(name[1], groups.Items[number-1])
 		}
 	}

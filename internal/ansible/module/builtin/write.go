@@ -30,12 +30,15 @@ const (
 	maxDiff = 104448
 )
 
-var writeParams = append([]module.Param{{Name: "backup", Type: module.Bool}, {Name: "validate", Type: module.Str}}, attributeParams...)
+var writeParams = append([]module.Param{{Name: "backup", Type: module.Bool}, {Name: "validate", Type: module.Str}},
+	attributeParams...)
 
 // replaceFile puts content at path in one step, once the validate command has
 // accepted it. An existing file keeps its mode and owner, unless the task sets
 // them. It returns the name of the backup, if it made one.
-func (t *task) replaceFile(ctx context.Context, path string, content io.Reader, mode value.Value) (backup string, err error) {
+func (t *task) replaceFile(
+	ctx context.Context, path string, content io.Reader, mode value.Value,
+) (backup string, err error) {
 	old, _ := inspect(path, true)
 	if old != nil && !old.is(unix.S_IFREG) {
 		return "", failf("Destination %s is not a regular file", t.shown(path))
@@ -94,10 +97,11 @@ func (t *task) validate(ctx context.Context, staged string) error {
 	if !strings.Contains(command, "%s") {
 		return fmt.Errorf("validate must contain %%s: %s", command)
 	}
-	argv, err := process.Split(command)
+	words, err := process.Words(t.Args.Value("validate"))
 	if err != nil {
 		return err
 	}
+	argv := process.Argv(words)
 	for i, word := range argv {
 		argv[i] = strings.NewReplacer("%%", "%", "%s", staged).Replace(word)
 	}
@@ -121,6 +125,10 @@ func copyContent(from, to string, mode permissions) error {
 		return err
 	}
 	defer source.Close()
+	return writeInPlace(to, source, mode)
+}
+
+func writeInPlace(to string, source io.Reader, mode permissions) error {
 	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, os.FileMode(mode).Perm())
 	if err != nil {
 		return err
@@ -131,7 +139,7 @@ func copyContent(from, to string, mode permissions) error {
 
 // openRegular refuses a device or a pipe, whose reading may never end.
 func openRegular(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	return os.Open(path)
@@ -155,7 +163,8 @@ func readFile(path string) (string, error) {
 }
 
 var hashes = map[string]func() hash.Hash{
-	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New,
+	"sha384": sha512.New384, "sha512": sha512.New,
 }
 
 // digest returns the hex checksum of content, which it reads from the start and rewinds.

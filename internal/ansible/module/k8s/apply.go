@@ -7,22 +7,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 	"github.com/reeve/reeve/internal/kube"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-// applyOnClient makes w a three-way merge that records its definition on the
-// object. The record has kubernetes.core's exact bytes, so that taking over an
-// object that Ansible applied does not rewrite it.
-func applyOnClient(w *kube.Write, definition *value.Dict) error {
-	record, err := sortedJSON(definition)
-	if err != nil {
-		return err
-	}
-	wanted := with(definition, record, "metadata", "annotations", lastApplied)
+// applyOnClient makes w a three-way merge. Its body must have the record that [bodyOf] adds.
+func applyOnClient(w *kube.Write) {
 	w.PatchTypes = []types.PatchType{types.MergePatchType}
 	w.Patch = func(object *kube.Object) ([]byte, error) {
 		live, err := decode(object)
@@ -35,15 +28,14 @@ func applyOnClient(w *kube.Write, definition *value.Dict) error {
 			return nil, err
 		}
 		var last *value.Dict
-		if record := text(live.Dig("metadata", "annotations", lastApplied)); record != "" {
+		record := text(live.Dig("metadata", "annotations", lastApplied))
+		if record != "" {
 			if last, err = decodeJSON([]byte(record)); err != nil {
 				return nil, fmt.Errorf("the annotation %s of %s: %w", lastApplied, w.Ref, err)
 			}
 		}
 		return encode(threeWay(last, live, wanted, w.Kind))
 	}
-	w.Body, err = encode(wanted)
-	return err
 }
 
 // sortedJSON is compact ASCII JSON with sorted keys.
@@ -96,7 +88,8 @@ func threeWay(last, live, wanted *value.Dict, path string) *value.Dict {
 		haveDict, hasDict := have.(*value.Dict)
 		if isDict && hasDict {
 			oldDict, _ := old.(*value.Dict)
-			if inner := threeWay(oldDict, haveDict, wantDict, path+"."+text(key)); inner.Len() > 0 {
+			inner := threeWay(oldDict, haveDict, wantDict, path+"."+text(key))
+			if inner.Len() > 0 {
 				patch.Set(key, inner)
 			}
 			continue
@@ -128,7 +121,8 @@ func mergeItems(last, live value.Value, wanted *value.List, path string) *value.
 	merged := &value.List{}
 	for id, item := range want.All() {
 		oldItem, _ := old.Dig(text(id)).(*value.Dict)
-		if liveItem, _ := have.Dig(text(id)).(*value.Dict); liveItem != nil && oldItem != nil {
+		liveItem, _ := have.Dig(text(id)).(*value.Dict)
+		if liveItem != nil && oldItem != nil {
 			wantedItem, _ := item.(*value.Dict)
 			item = patched(liveItem, threeWay(oldItem, liveItem, wantedItem, path))
 		}
@@ -203,7 +197,8 @@ func podIdentityField(path string) string {
 			return "name"
 		}
 	case "containers", "initContainers", "ephemeralContainers":
-		return map[string]string{"": "name", "env": "name", "ports": "containerPort", "volumeMounts": "mountPath", "volumeDevices": "devicePath"}[inner]
+		return map[string]string{"": "name", "env": "name", "ports": "containerPort",
+			"volumeMounts": "mountPath", "volumeDevices": "devicePath"}[inner]
 	}
 	return ""
 }

@@ -2,7 +2,6 @@ package k8s
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -46,7 +45,7 @@ var connectionModule = &module.Module{Name: "k8s", Params: connectionParams}
 // connect returns the run's session, unless the call's arguments or environment
 // name another cluster or user. Such a session remembers nothing and marks no owner.
 func connect(ctx context.Context, call *module.Call) (session *kube.Session, release func(), err error) {
-	own, ownErr := kube.SessionOf(ctx)
+	own, ownErr := SessionOf(ctx)
 	given := connectionArgs(call)
 	if given == nil {
 		return own, func() {}, ownErr
@@ -65,15 +64,19 @@ func connect(ctx context.Context, call *module.Call) (session *kube.Session, rel
 	if err != nil {
 		return nil, nil, err
 	}
-	if dial := module.HostOf(ctx).Dial; dial != nil && (ownErr != nil || config.Host != own.Cluster().Config().Host) {
+	dial := module.RunOf(ctx).Dial
+	if dial != nil && (ownErr != nil || config.Host != own.Cluster().Config().Host) {
 		config.Dial = dial
 	}
-	cluster, err := kube.NewCluster(ctx, config, kube.Options{})
+	life, disconnect := context.WithCancel(ctx)
+	cluster, err := kube.NewCluster(life, config, kube.Options{})
 	if err != nil {
+		disconnect()
 		return nil, nil, err
 	}
 	session = cluster.Session(kube.SessionOptions{DryRun: ownErr == nil && own.DryRun(), Warn: call.Task.Warn})
 	return session, func() {
+		disconnect()
 		reportSecrets(ctx, session)
 		if ownErr == nil {
 			own.Distrust()
@@ -98,14 +101,16 @@ func connectionArgs(call *module.Call) (given *value.Dict) {
 	for _, entry := range call.Environment {
 		variable, setting, _ := strings.Cut(entry, "=")
 		if name, ok := strings.CutPrefix(variable, "K8S_AUTH_"); ok {
-			if param := connectionModule.Param(strings.ToLower(name)); param != nil {
+			param := connectionModule.Param(strings.ToLower(name))
+			if param != nil {
 				add(param.Name, setting)
 			}
 		}
 	}
 	for _, entry := range call.Args.Entries() {
 		name, _ := value.AsString(entry.Key)
-		if param := connectionModule.Param(name); param != nil {
+		param := connectionModule.Param(name)
+		if param != nil {
 			add(param.Name, entry.Value)
 		}
 	}
@@ -146,6 +151,9 @@ func baseConfig(args module.Args, run module.Task, own *kube.Session, ownErr err
 		}
 		return clientcmd.NewDefaultClientConfig(*loaded, overrides).ClientConfig()
 	case args.Has("kubeconfig"):
+		if err := value.CheckPath(args.Value("kubeconfig")); err != nil {
+			return nil, fmt.Errorf("kubeconfig: %w", err)
+		}
 		rules.Precedence = nil
 		for _, name := range filepath.SplitList(text(args.Value("kubeconfig"))) {
 			path, err := run.FindFile("files", module.ExpandPath(name))
@@ -176,7 +184,8 @@ func overrideConfig(config *rest.Config, args module.Args) error {
 	}
 	if args.Has("api_key") || args.Has("username") || args.Has("client_cert") {
 		*config = *rest.AnonymousClientConfig(config)
-		config.BearerToken, config.Username, config.Password = args.Str("api_key"), args.Str("username"), args.Str("password")
+		config.BearerToken = args.Str("api_key")
+		config.Username, config.Password = args.Str("username"), args.Str("password")
 		config.CertFile, config.KeyFile = args.Str("client_cert"), args.Str("client_key")
 	}
 	if args.Has("host") {
@@ -186,12 +195,14 @@ func overrideConfig(config *rest.Config, args module.Args) error {
 		config.CAFile, config.CAData = args.Str("ca_cert"), nil
 	}
 	if args.Has("validate_certs") {
-		if config.Insecure = !args.Bool("validate_certs"); config.Insecure {
+		config.Insecure = !args.Bool("validate_certs")
+		if config.Insecure {
 			config.CAFile, config.CAData = "", nil
 		}
 	}
 	if args.Has("proxy") {
-		proxy := (&httpproxy.Config{HTTPProxy: args.Str("proxy"), HTTPSProxy: args.Str("proxy"), NoProxy: args.Str("no_proxy")}).ProxyFunc()
+		proxy := (&httpproxy.Config{HTTPProxy: args.Str("proxy"), HTTPSProxy: args.Str("proxy"),
+			NoProxy: args.Str("no_proxy")}).ProxyFunc()
 		config.Proxy = func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
 	}
 	if args.Has("impersonate_user") {
@@ -203,21 +214,9 @@ func overrideConfig(config *rest.Config, args module.Args) error {
 	return nil
 }
 
-// reportSecrets has the host mask what a session that it does not know has seen of Secrets.
+// reportSecrets tells the run what a session that it does not know has seen of Secrets.
 func reportSecrets(ctx context.Context, session *kube.Session) {
-	for _, data := range session.Secrets() {
-		secret, _ := decodeJSON(data)
-		encoded, _ := secret.Dig("data").(*value.Dict)
-		for _, item := range encoded.All() {
-			module.Secret(ctx, text(item))
-			if plain, err := base64.StdEncoding.DecodeString(text(item)); err == nil {
-				module.Secret(ctx, string(plain))
-			}
-		}
-		plain, _ := secret.Dig("stringData").(*value.Dict)
-		for _, item := range plain.All() {
-			module.Secret(ctx, text(item))
-			module.Secret(ctx, base64.StdEncoding.EncodeToString([]byte(text(item))))
-		}
+	for _, secret := range session.Secrets() {
+		module.RunOf(ctx).Secrets().AddObject(secret)
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 func copyModule() *module.Module {
 	m := clusterModule("kubernetes.core.k8s_cp", (*task).copy, podParams, []module.Param{
-		{Name: "remote_path", Type: module.Str, Required: true},
+		{Name: "remote_path", Type: module.Str, Required: true, Check: value.CheckPath},
 		{Name: "local_path", Type: module.Path},
 		{Name: "content", Type: module.Str},
 		{Name: "state", Type: module.Str, Default: "to_pod", Choices: []string{"to_pod", "from_pod"}},
@@ -36,7 +36,8 @@ func (t *task) copy(ctx context.Context) (*value.Dict, error) {
 	}
 	local, remote := t.Args.Str("local_path"), path.Clean(t.Args.Str("remote_path"))
 	run, done := t.upload, local+" successfully copied into remote Pod into "+remote
-	switch fromPod := t.Args.Str("state") == "from_pod"; {
+	fromPod := t.Args.Str("state") == "from_pod"
+	switch {
 	case fromPod && local != "":
 		run, done = t.download, remote+" successfully copied locally into "+local
 	case !fromPod && t.Args.Has("content"):
@@ -55,7 +56,10 @@ func (t *task) copy(ctx context.Context) (*value.Dict, error) {
 func (t *task) uploadContent(ctx context.Context, _, remote string) error {
 	content := t.Args.Str("content")
 	return t.sendArchive(ctx, remote, func(files *tar.Writer) error {
-		header := &tar.Header{Name: strings.TrimPrefix(remote, "/"), Mode: 0o600, Size: int64(len(content)), ModTime: time.Now(), Uid: os.Getuid(), Gid: os.Getgid()}
+		header := &tar.Header{
+			Name: strings.TrimPrefix(remote, "/"), Mode: 0o600, Size: int64(len(content)),
+			ModTime: time.Now(), Uid: os.Getuid(), Gid: os.Getgid(),
+		}
 		if err := files.WriteHeader(header); err != nil {
 			return err
 		}
@@ -77,7 +81,9 @@ func (t *task) upload(ctx context.Context, local, remote string) (err error) {
 	if isDir && !strings.HasSuffix(t.Args.Str("local_path"), "/") {
 		remote = path.Join(remote, filepath.Base(local))
 	}
-	return t.sendArchive(ctx, remote, func(files *tar.Writer) error { return archive.Pack(files, local, strings.TrimPrefix(remote, "/")) })
+	return t.sendArchive(ctx, remote, func(files *tar.Writer) error {
+		return archive.Pack(files, local, strings.TrimPrefix(remote, "/"))
+	})
 }
 
 // sendArchive has the container's tar unpack what pack writes.
@@ -148,7 +154,8 @@ func (t *task) isRemoteDir(ctx context.Context, remote string) (bool, error) {
 func (t *task) mustRunInPod(ctx context.Context, argv []string, stdin io.Reader, stdout io.Writer) error {
 	outcome, err := t.runInPod(ctx, argv, stdin, stdout)
 	if err == nil && outcome.Code != 0 {
-		err = fmt.Errorf("%s in pod %s ended with status %d: %s", argv[0], t.Args.Str("pod"), outcome.Code, strings.TrimSpace(outcome.Stderr))
+		err = fmt.Errorf("%s in pod %s ended with status %d: %s",
+			argv[0], t.Args.Str("pod"), outcome.Code, strings.TrimSpace(outcome.Stderr))
 	}
 	return err
 }

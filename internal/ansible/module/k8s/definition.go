@@ -9,8 +9,9 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/ansible/vault"
 	"github.com/reeve/reeve/internal/fetch"
+	"github.com/reeve/reeve/internal/textfile"
 )
 
 var definitionParams = []module.Param{
@@ -33,16 +34,19 @@ func (t *task) definitions(ctx context.Context) ([]*value.Dict, error) {
 }
 
 func (t *task) documents(ctx context.Context) ([]value.Value, error) {
-	switch given := t.Args.Value("resource_definition"); {
+	given := t.Args.Value("resource_definition")
+	switch {
 	case value.Truthy(given):
 		return loadEach(given, func(item value.Value) ([]value.Value, error) {
 			if _, isText := value.AsString(item); isText {
-				return pyyaml.LoadAll(item)
+				return t.loadManifests(ctx, item)
 			}
 			return []value.Value{item}, nil
 		})
 	case value.Truthy(t.Args.Value("template")):
-		return loadEach(t.Args.Value("template"), func(item value.Value) ([]value.Value, error) { return t.render(ctx, item) })
+		return loadEach(t.Args.Value("template"), func(item value.Value) ([]value.Value, error) {
+			return t.render(ctx, item)
+		})
 	case t.Args.Str("src") != "":
 		return t.readSource(ctx, t.Args.Str("src"))
 	case t.Args.Str("kind") == "":
@@ -70,6 +74,9 @@ func loadEach(given value.Value, load func(value.Value) ([]value.Value, error)) 
 var templateParams = append([]module.Param{{Name: "path", Type: module.Str, Required: true}}, module.TemplateParams...)
 
 func (t *task) render(ctx context.Context, template value.Value) ([]value.Value, error) {
+	if err := value.CheckPath(template); err != nil {
+		return nil, err
+	}
 	path, options := text(template), module.TemplateOptions{}
 	if given, ok := template.(*value.Dict); ok {
 		args, err := module.Decode(ctx, &module.Module{Name: "template", Params: templateParams}, given)
@@ -85,7 +92,7 @@ func (t *task) render(ctx context.Context, template value.Value) ([]value.Value,
 	if err != nil {
 		return nil, err
 	}
-	documents, err := pyyaml.LoadAll(rendered)
+	documents, err := t.loadManifests(ctx, rendered)
 	if err != nil {
 		return nil, fmt.Errorf("the output of %s: %w", path, err)
 	}
@@ -97,23 +104,36 @@ func (t *task) readSource(ctx context.Context, source string) ([]value.Value, er
 	var err error
 	if fetch.IsURL(source) {
 		resume := module.Waiting(ctx)
-		data, err = fetch.Client{Transport: module.HostOf(ctx).Transport}.Get(ctx, source)
+		data, err = fetch.Client{Transport: module.RunOf(ctx).Transport}.Get(ctx, source)
 		resume()
 		source = fetch.Name(source)
 	} else if source, err = t.Task.FindFile("files", source); err == nil {
 		data, err = os.ReadFile(source)
 	}
+	if err == nil {
+		data, err = textfile.Decode(source, data)
+	}
 	if err != nil {
 		return nil, err
 	}
-	documents, err := pyyaml.LoadAll(string(data))
+	var content value.Value = string(data)
+	if vault.IsEncrypted(data) {
+		plain, err := t.Task.Decrypt(string(data))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+		content = value.Secret(plain)
+	}
+	documents, err := t.loadManifests(ctx, content)
 	if fault, ok := errors.AsType[*value.SourceError](err); ok {
-		fault.Position.File = source
+		fault.File = source
 	}
 	return documents, err
 }
 
-func (t *task) appendObjects(objects []*value.Dict, document, kind, apiVersion value.Value) (_ []*value.Dict, err error) {
+func (t *task) appendObjects(
+	objects []*value.Dict, document, kind, apiVersion value.Value,
+) (_ []*value.Dict, err error) {
 	if !value.Truthy(document) {
 		return objects, nil
 	}
@@ -142,7 +162,8 @@ func (t *task) complete(object *value.Dict) (*value.Dict, error) {
 	if text(object.Dig("kind")) == "" {
 		return nil, errors.New("an object has no kind")
 	}
-	if metadata := object.Dig("metadata"); metadata != nil {
+	metadata := object.Dig("metadata")
+	if metadata != nil {
 		if _, ok := metadata.(*value.Dict); !ok {
 			return nil, fmt.Errorf("metadata is a mapping, not %s", value.TypeName(metadata))
 		}

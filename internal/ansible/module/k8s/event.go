@@ -41,12 +41,14 @@ func (t *task) event(ctx context.Context) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	event := value.DictOf("metadata", value.DictOf("name", ref.Name, "namespace", ref.Namespace), "involvedObject", involved,
+	event := value.DictOf("metadata", value.DictOf("name", ref.Name, "namespace", ref.Namespace),
+		"involvedObject", involved,
 		"count", int64(1), "firstTimestamp", now.Format(time.RFC3339), "lastTimestamp", now.Format(time.RFC3339))
 	for _, name := range []string{"reason", "message", "type", "source", "reportingComponent"} {
 		event.Set(name, t.Args.Value(name))
 	}
-	change, err := t.session.Record(ctx, ref, t.Check, func(old *kube.Object) ([]byte, error) {
+	module.RunOf(ctx).Secrets().Wrote(ref.Kind, ref.Name, event)
+	change, err := t.session.Report(ctx, ref, t.Check, func(old *kube.Object) ([]byte, error) {
 		prior, err := decode(old)
 		if err != nil {
 			return nil, err
@@ -83,7 +85,9 @@ func (t *task) involvedObject(ctx context.Context) (*value.Dict, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	objects, err := t.find(ctx, kube.Query{Resource: resource, Namespace: involved.Str("namespace"), Name: involved.Str("name")})
+	objects, err := t.find(ctx, kube.Query{
+		Resource: resource, Namespace: involved.Str("namespace"), Name: involved.Str("name"),
+	})
 	if len(objects) == 1 {
 		involved.Set("uid", string(objects[0].UID))
 		involved.Set("resourceVersion", objects[0].ResourceVersion)

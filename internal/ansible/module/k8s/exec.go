@@ -24,22 +24,27 @@ var podParams = []module.Param{
 }
 
 func execModule() *module.Module {
-	m := clusterModule("kubernetes.core.k8s_exec", (*task).exec, podParams, []module.Param{{Name: "command", Type: module.Str, Required: true}})
+	m := clusterModule("kubernetes.core.k8s_exec", (*task).exec, podParams, []module.Param{
+		{Name: "command", Type: module.Str, Required: true},
+	})
 	m.Outside, m.CheckMode = true, false
 	return m
 }
 
 func (t *task) exec(ctx context.Context) (*value.Dict, error) {
-	argv, err := process.Split(t.Args.Str("command"))
+	words, err := process.Words(t.Args.Value("command"))
 	if err != nil {
 		return nil, err
 	}
 	var stdout process.Output
-	outcome, err := t.runInPod(ctx, argv, nil, &stdout)
+	defer stdout.Close()
+	outcome, err := t.runInPod(ctx, process.Argv(words), nil, &stdout)
 	if err != nil {
 		return nil, err
 	}
-	outcome.Stdout = stdout.String()
+	if outcome.Stdout, err = stdout.Text(ctx); err != nil {
+		return nil, err
+	}
 	result := outcome.Dict()
 	result.Set("return_code", int64(outcome.Code))
 	return result, outcome.Err()
@@ -59,21 +64,25 @@ func (t *task) runInPod(ctx context.Context, argv []string, stdin io.Reader, std
 	return process.Result{}, failf("Failed to execute on pod %s due to : %w", t.Args.Str("pod"), err)
 }
 
-func stream(ctx context.Context, executor remotecommand.Executor, stdin io.Reader, stdout io.Writer) (process.Result, error) {
+func stream(
+	ctx context.Context, executor remotecommand.Executor, stdin io.Reader, stdout io.Writer,
+) (process.Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var stderr process.Output
-	err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: stopper{stdout, stop}, Stderr: stopper{&stderr, stop}})
+	defer stderr.Close()
+	err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{
+		Stdin: stdin, Stdout: stopper{stdout, stop}, Stderr: stopper{&stderr, stop},
+	})
 	if ctx.Err() != nil {
 		return process.Result{}, context.Cause(ctx)
 	}
-	if exit, ok := errors.AsType[clientexec.CodeExitError](err); ok {
-		return process.Result{Stderr: stderr.String(), Code: exit.Code}, nil
-	}
-	if err != nil {
+	exit, exited := errors.AsType[clientexec.CodeExitError](err)
+	if err != nil && !exited {
 		return process.Result{}, err
 	}
-	return process.Result{Stderr: stderr.String()}, nil
+	text, err := stderr.Text(ctx)
+	return process.Result{Stderr: text, Code: exit.Code}, err
 }
 
 // stopper ends a stream when a write fails. client-go would only log that, and go on.
@@ -95,7 +104,8 @@ func (t *task) executor(ctx context.Context, argv []string, hasInput bool) (remo
 	container := t.Args.Str("container")
 	if container == "" {
 		// Without the right to read the Pod, the server still picks an only container.
-		if names, _ := t.containers(ctx, t.Args.Str("pod")); len(names) > 0 {
+		names, _ := t.containers(ctx, t.Args.Str("pod"))
+		if len(names) > 0 {
 			container = names[0]
 		}
 	}
@@ -104,7 +114,8 @@ func (t *task) executor(ctx context.Context, argv []string, hasInput bool) (remo
 	if err != nil {
 		return nil, err
 	}
-	request := client.RESTClient().Post().Namespace(t.Args.Str("namespace")).Resource("pods").Name(t.Args.Str("pod")).SubResource("exec").
+	request := client.RESTClient().Post().Namespace(t.Args.Str("namespace")).Resource("pods").
+		Name(t.Args.Str("pod")).SubResource("exec").
 		Param("container", container).Param("stdout", "true").Param("stderr", "true")
 	if hasInput {
 		request.Param("stdin", "true")
@@ -138,7 +149,7 @@ func (t *task) containers(ctx context.Context, pod string) (names []string, err 
 	if err != nil {
 		return nil, err
 	}
-	decoded, err := decode(object)
+	decoded, err := decodeShared(object)
 	containers, _ := value.Items(decoded.Dig("spec", "containers"))
 	for _, container := range containers {
 		fields, _ := container.(*value.Dict)

@@ -1,7 +1,7 @@
 package k8s
 
 import (
-	"github.com/reeve/reeve/internal/ansible/filter"
+	"github.com/reeve/reeve/internal/ansible/confighash"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -15,6 +15,6 @@ func withHashedName(definition *value.Dict) (*value.Dict, error) {
 	if name == "" || kind != "ConfigMap" && kind != "Secret" {
 		return definition, nil
 	}
-	hash, err := filter.ConfigHash(definition)
+	hash, err := confighash.Of(definition)
 	return with(definition, name+"-"+hash, "metadata", nameField), err
 }

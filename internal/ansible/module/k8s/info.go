@@ -26,16 +26,21 @@ func infoModule() *module.Module {
 func (t *task) info(ctx context.Context) (*value.Dict, error) {
 	apiVersion, kind := t.Args.Str("api_version"), t.Args.Str("kind")
 	resource, err := t.session.Resolve(ctx, apiVersion, kind)
-	if kube.IsNoKind(err) {
+	if errors.Is(err, kube.ErrUnavailable) {
+		module.Doubt(ctx, "an API of the cluster was unavailable")
+	}
+	if kube.IsNoKind(err) || errors.Is(err, kube.ErrUnavailable) {
 		return value.DictOf("changed", false, "resources", &value.List{}, "api_found", false,
 			"msg", fmt.Sprintf("Failed to find API for resource with apiVersion %q and kind %q", apiVersion, kind)), nil
 	} else if err != nil {
 		return nil, err
 	}
-	query := queryOf(resource, t.Args.Str("namespace"), t.Args.Str("name"), t.selector("label_selectors"), t.selector("field_selectors"))
+	query := queryOf(resource, t.Args.Str("namespace"), t.Args.Str("name"), t.selector("label_selectors"),
+		t.selector("field_selectors"))
 	objects, err := t.find(ctx, query)
 	switch {
 	case apierrors.IsBadRequest(err):
+		module.Doubt(ctx, "the server refused a selector")
 		t.Task.Warn(err.Error())
 		err = nil
 	case err == nil && t.Args.Bool("wait") && !t.session.DryRun():
@@ -63,9 +68,11 @@ func (t *task) awaitAll(ctx context.Context, query kube.Query, objects []*kube.O
 	case !timedOut:
 		return objects, err
 	case len(objects) == 0:
+		module.Doubt(ctx, "the wait for an object timed out")
 		return nil, nil
 	}
-	return nil, failf("Failed to gather information about %s(s) even after waiting for %d seconds", query.Kind, timeout.seconds)
+	return nil, failf("Failed to gather information about %s(s) even after waiting for %d seconds",
+		query.Kind, timeout.seconds)
 }
 
 func (t *task) showAll(objects []*kube.Object) (shown []value.Value, err error) {
@@ -86,13 +93,18 @@ func queryOf(resource *kube.Resource, namespace, name, labels, fields string) ku
 
 // find returns the object that a query names, if it exists, or those that it selects.
 func (t *task) find(ctx context.Context, query kube.Query) (objects []*kube.Object, err error) {
-	if query.Name == "" {
+	ref := query.Ref(query.Namespace, query.Name)
+	switch {
+	case query.Name == "":
 		objects, err = t.session.List(ctx, query)
-	} else if ref := query.Ref(query.Namespace, query.Name); addressable(ref) {
+	case addressable(ref):
 		var object *kube.Object
-		if object, err = t.session.Get(ctx, ref); object != nil {
+		object, err = t.session.Get(ctx, ref)
+		if object != nil {
 			objects = []*kube.Object{object}
 		}
+	default:
+		module.Doubt(ctx, "an object was asked for without its namespace, or by a name that none can have")
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, failf("Failed to retrieve requested object: %w", err)

@@ -4,14 +4,18 @@ package k8s
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 	"github.com/reeve/reeve/internal/kube"
 )
 
@@ -19,21 +23,30 @@ import (
 func Modules() []*module.Module {
 	return []*module.Module{
 		objectModule(), infoModule(), scaleModule(), jsonPatchModule(), clusterInfoModule(),
-		execModule(), copyModule(), logModule(),
+		execModule(), copyModule(), logModule(), drainModule(), taintModule(), rollbackModule(),
 		statusModule(), eventModule(), requeueModule(), metricModule(),
 	}
 }
 
 // Lookups returns the k8s lookup.
 func Lookups() []*module.Lookup {
-	return []*module.Lookup{{Name: "kubernetes.core.k8s", Aliases: []string{"community.kubernetes.k8s"}, Run: lookup}}
+	return []*module.Lookup{{
+		Name: "kubernetes.core.k8s", Aliases: []string{"community.kubernetes.k8s"},
+		Check: module.OptionIsPath("src"), Run: lookup,
+	}}
 }
 
 // task is one call of a module, with the session that its arguments select.
 type task struct {
 	*module.Call
 	session *kube.Session
+	// warnings go into the result.
+	warnings []string
+	// bodies are those of its definitions that need no encoding.
+	bodies map[bodyKey][]byte
 }
+
+func (t *task) warn(message string) { t.warnings = append(t.warnings, message) }
 
 type action func(*task, context.Context) (*value.Dict, error)
 
@@ -49,7 +62,17 @@ func clusterModule(name string, run action, params ...[]module.Param) *module.Mo
 			return nil, err
 		}
 		defer release()
-		result, err := run(&task{call, session}, ctx)
+		t := &task{Call: call, session: session}
+		result, err := run(t, ctx)
+		if result != nil && t.warnings != nil {
+			result.Set("warnings", value.Strings(t.warnings))
+		}
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			err = failf("certificate verify failed: %w", err)
+		}
+		if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+			result = with(result, refusal.ErrStatus.Message, module.ReplyKey)
+		}
 		return withRefusal(result, err), err
 	}
 	return m
@@ -73,7 +96,8 @@ func nameParams(required ...string) []module.Param {
 func (t *task) resolve(ctx context.Context, apiVersion, kind string) (*kube.Resource, error) {
 	resource, err := t.session.Resolve(ctx, apiVersion, kind)
 	if err != nil && kube.IsNoKind(err) {
-		return nil, failf("Failed to find exact match for %s.%s by [kind, name, singularName, shortNames]: %w", apiVersion, kind, err)
+		return nil, failf("Failed to find exact match for %s.%s by [kind, name, singularName, shortNames]: %w",
+			apiVersion, kind, err)
 	}
 	return resource, err
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/reeve/reeve/internal/ansible/engine"
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/kube"
@@ -55,7 +56,7 @@ func connect(t testing.TB, config *rest.Config, options kube.Options) *kube.Clus
 }
 
 func inSession(ctx context.Context, session *kube.Session) context.Context {
-	return kube.WithSession(ctx, func() (*kube.Session, error) { return session, nil })
+	return module.WithRun(ctx, &module.Run{Cluster: session})
 }
 
 // role returns the plan of a role that has these tasks.

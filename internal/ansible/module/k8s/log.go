@@ -46,6 +46,7 @@ func (t *task) log(ctx context.Context) (*value.Dict, error) {
 		}
 	}
 	var log process.Output
+	defer log.Close()
 	for _, container := range containers {
 		if err := t.readLog(ctx, &log, pod, container); errors.Is(err, process.ErrTooMuchOutput) {
 			return nil, fmt.Errorf("the log is larger than the limit of %d MiB: set tail_lines", process.MaxOutput>>20)
@@ -53,7 +54,11 @@ func (t *task) log(ctx context.Context) (*value.Dict, error) {
 			return nil, failf("Unable to retrieve log from Pod due to: %w", err)
 		}
 	}
-	return value.DictOf("changed", false, "log", log.String(), "log_lines", value.Strings(strings.Split(log.String(), "\n"))), nil
+	text, err := log.Text(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return value.DictOf("changed", false, "log", text, "log_lines", value.Strings(strings.Split(text, "\n"))), nil
 }
 
 // loggingPod names the Pod given, or the first that the labels or a workload select.
@@ -70,7 +75,8 @@ func (t *task) loggingPod(ctx context.Context) (string, error) {
 		if err != nil || ref.HasSubresource("log") {
 			return name, err
 		}
-		if selector = podSelector(object); selector == "" {
+		selector = podSelector(object)
+		if selector == "" {
 			return "", fmt.Errorf("%s has neither a log nor a Pod selector", ref)
 		}
 	}
@@ -112,9 +118,12 @@ func (t *task) readLog(ctx context.Context, to io.Writer, pod, container string)
 	if err != nil {
 		return err
 	}
-	request := client.RESTClient().Get().Namespace(t.Args.Str("namespace")).Resource("pods").Name(pod).SubResource("log").Param("container", container)
-	for param, name := range map[string]string{"sinceSeconds": "since_seconds", "previous": "previous", "tailLines": "tail_lines"} {
-		if given := t.Args.Value(name); value.Truthy(given) {
+	request := client.RESTClient().Get().Namespace(t.Args.Str("namespace")).Resource("pods").
+		Name(pod).SubResource("log").Param("container", container)
+	for param, name := range map[string]string{"sinceSeconds": "since_seconds", "previous": "previous",
+		"tailLines": "tail_lines"} {
+		given := t.Args.Value(name)
+		if value.Truthy(given) {
 			request.Param(param, text(given))
 		}
 	}

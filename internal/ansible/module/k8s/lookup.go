@@ -21,7 +21,8 @@ func lookup(ctx context.Context, call *module.LookupCall) ([]value.Value, error)
 	t.session = session
 
 	var found value.Value
-	switch about := text(t.Args.Value("cluster_info")); about {
+	about := text(t.Args.Value("cluster_info"))
+	switch about {
 	case "":
 		return t.lookUpObjects(ctx)
 	case "version":

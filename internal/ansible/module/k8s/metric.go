@@ -83,9 +83,10 @@ func metric(ctx context.Context, call *module.Call) (*value.Dict, error) {
 	if kind.name == "counter" && operations.Float("add") < 0 {
 		return nil, errors.New("a counter cannot go down: use a gauge")
 	}
-	if operator := operatorOf(ctx); operator != nil && operator.Metrics != nil {
+	registry := module.RunOf(ctx).Metrics
+	if registry != nil {
 		help, _ := descriptions.LoadOrStore(name, call.Args.Str("description"))
-		collector, err := registered(operator.Metrics, kind.create(name, help.(string)))
+		collector, err := registered(registry, kind.create(name, help.(string)))
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", kind.name, name, err)
 		}

@@ -43,6 +43,9 @@ func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 	if t.Args.Has("merge_type") && t.Args.Bool("apply") {
 		return nil, errors.New("parameters are mutually exclusive: merge_type|apply")
 	}
+	if t.deletesAll() && !t.Args.Has("kind") {
+		return nil, failf("'kind' option is required to specify the resource type.")
+	}
 	definitions, err := t.definitions(ctx)
 	if err == nil && t.deletesAll() {
 		definitions, err = t.allOfKind(ctx)
@@ -51,7 +54,7 @@ func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 		return nil, err
 	}
 	for _, definition := range definitions {
-		hideSecret(ctx, definition)
+		noteSecretData(ctx, definition)
 	}
 	results, changed := make([]value.Value, len(definitions)), false
 	for i, definition := range definitions {
@@ -60,7 +63,9 @@ func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 			if !t.Args.Bool("continue_on_error") || ctx.Err() != nil {
 				return result, err
 			}
-			result = value.DictOf("changed", false, "result", &value.Dict{}, "error", with(withRefusal(result, err), err.Error(), "msg"))
+			module.Doubt(ctx, "an error was passed over by continue_on_error")
+			result = value.DictOf("changed", false, "result", &value.Dict{},
+				"error", with(withRefusal(result, err), err.Error(), "msg"))
 		}
 		if len(definitions) == 1 {
 			return result, nil
@@ -68,19 +73,6 @@ func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 		results[i], changed = result, changed || result.Dig("changed") == true
 	}
 	return value.DictOf("changed", changed, "result", value.DictOf("results", value.NewList(results...))), nil
-}
-
-// hideSecret masks a Secret's data from here on, since the task may fail before the session has seen it.
-func hideSecret(ctx context.Context, definition *value.Dict) {
-	if text(definition.Dig("kind")) != "Secret" {
-		return
-	}
-	for _, field := range []string{"data", "stringData"} {
-		data, _ := definition.Dig(field).(*value.Dict)
-		for _, item := range data.All() {
-			module.Secret(ctx, text(item))
-		}
-	}
 }
 
 func (t *task) manageOne(ctx context.Context, definition *value.Dict) (*value.Dict, error) {
@@ -107,7 +99,8 @@ func (t *task) manageOne(ctx context.Context, definition *value.Dict) (*value.Di
 		return nil, err
 	} else if !selected {
 		return value.DictOf("changed", false, "result", &value.Dict{}, "msg",
-			fmt.Sprintf("resource 'kind=%s,name=%s,namespace=%s' filtered by label_selectors.", ref.Kind, ref.Name, ref.Namespace)), nil
+			fmt.Sprintf("resource 'kind=%s,name=%s,namespace=%s' filtered by label_selectors.",
+				ref.Kind, ref.Name, ref.Namespace)), nil
 	}
 	if ref.Namespaced && ref.Namespace == "" {
 		return nil, failf("Failed to create object: Namespace is required for %s.%s", ref.APIVersion, ref.Kind)
@@ -134,6 +127,7 @@ func (t *task) selects(definition *value.Dict) (bool, error) {
 }
 
 func (t *task) ensure(ctx context.Context, ref kube.Ref, definition *value.Dict) (*value.Dict, error) {
+	module.RunOf(ctx).Secrets().Wrote(ref.Kind, ref.Name, definition)
 	write, err := t.write(ctx, ref, definition)
 	if err != nil {
 		return nil, err
@@ -148,10 +142,21 @@ func (t *task) ensure(ctx context.Context, ref kube.Ref, definition *value.Dict)
 	if err != nil {
 		return nil, failf("Failed to %s object: %w%s", verb, err, numberHint(err))
 	}
+	if write.Strategy == kube.ServerSideApply && change.Before != nil && change.After != nil {
+		// A further manager of the same values is a change too.
+		change.Changed = change.Changed || change.Before.ResourceVersion != change.After.ResourceVersion
+	}
+	changed, err := t.changesVisibly(change)
+	if err != nil {
+		return nil, err
+	}
 	result := value.NewDict(5)
-	result.Set("changed", change.Changed)
-	if change.After == nil {
-		write.Warn(fmt.Sprintf("resource 'kind=%s,name=%s' was not found but will not be created as 'state' parameter has been set to 'patched'", ref.Kind, ref.Name))
+	result.Set("changed", changed)
+	if change.After == nil && !write.MustExist {
+		result.Set("result", &value.Dict{})
+	} else if change.After == nil {
+		write.Warn(fmt.Sprintf("resource 'kind=%s,name=%s' was not found but will not be created as 'state' "+
+			"parameter has been set to 'patched'", ref.Kind, ref.Name))
 		result.Set("result", &value.Dict{})
 	} else {
 		result.Set("method", method)
@@ -204,9 +209,10 @@ func (t *task) write(ctx context.Context, ref kube.Ref, definition *value.Dict) 
 	}
 	switch {
 	case t.Args.Bool("apply") && serverSide.Len() > 0:
-		w.Strategy, w.FieldManager, w.ForceConflicts = kube.ServerSideApply, serverSide.Str("field_manager"), serverSide.Bool("force_conflicts")
+		w.Strategy = kube.ServerSideApply
+		w.FieldManager, w.ForceConflicts = serverSide.Str("field_manager"), serverSide.Bool("force_conflicts")
 	case t.Args.Bool("apply"):
-		return w, applyOnClient(&w, definition)
+		applyOnClient(&w)
 	case t.Args.Bool("force"):
 		w.Strategy = kube.Replace
 	default:
@@ -214,7 +220,7 @@ func (t *task) write(ctx context.Context, ref kube.Ref, definition *value.Dict) 
 			w.PatchTypes = append(w.PatchTypes, types.PatchType("application/"+text(name)+"-patch+json"))
 		}
 	}
-	w.Body, err = encode(definition)
+	w.Body, err = t.body(definition, w.Patch != nil)
 	return w, err
 }
 
@@ -225,5 +231,6 @@ func numberHint(err error) string {
 	if !textForNumber.MatchString(err.Error()) {
 		return ""
 	}
-	return `; a quoted "{{ … }}" gives text, even with | int: write the number unquoted in a template file, or set jinja2_native`
+	return `; a quoted "{{ … }}" gives text, even with | int: ` +
+		`write the number unquoted in a template file, or set jinja2_native`
 }

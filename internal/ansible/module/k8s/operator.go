@@ -2,35 +2,30 @@ package k8s
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/kube"
 )
 
-// Operator is how one run's requeue_after and osdk_metric reach the operator.
-type Operator struct {
-	// Metrics takes the role's own metrics. Nil drops them.
-	Metrics prometheus.Registerer
-	// Requeued is set by requeue_after, which ends the run with
-	// [module.ErrEndRun] and asks for the next one after RequeueAfter.
-	Requeued     bool
-	RequeueAfter time.Duration
+// Connector is a [module.Run.Cluster] that connects only when a task first needs it.
+type Connector interface {
+	// Connect returns the same session each time.
+	Connect() (*kube.Session, error)
 }
 
-type operatorKey struct{}
-
-// WithOperator returns a context whose run is an operator's.
-func WithOperator(ctx context.Context, operator *Operator) context.Context {
-	return context.WithValue(ctx, operatorKey{}, operator)
-}
-
-func operatorOf(ctx context.Context) *Operator {
-	operator, _ := ctx.Value(operatorKey{}).(*Operator)
-	return operator
+// SessionOf returns the session of the run that a context belongs to.
+func SessionOf(ctx context.Context) (*kube.Session, error) {
+	switch cluster := module.RunOf(ctx).Cluster.(type) {
+	case *kube.Session:
+		return cluster, nil
+	case Connector:
+		return cluster.Connect()
+	}
+	return nil, errors.New("this run has no cluster")
 }
 
 func requeueModule() *module.Module {
@@ -48,10 +43,10 @@ func requeue(ctx context.Context, call *module.Call) (*value.Dict, error) {
 		return nil, fmt.Errorf("invalid time input %q: write it as 30s, 5m or 1h30m", call.Args.Str("time"))
 	}
 	result := value.DictOf("changed", false, "period", call.Args.Value("time"))
-	operator := operatorOf(ctx)
-	if operator == nil {
+	run := module.RunOf(ctx)
+	if !run.CanRequeue {
 		return result, nil
 	}
-	operator.Requeued, operator.RequeueAfter = true, period
+	run.RequeueAfter = &period
 	return result, module.ErrEndRun
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/reeve/reeve/internal/ansible/module/k8s"
+	"github.com/reeve/reeve/internal/ansible/module"
 )
 
 func TestRequeueAfter(t *testing.T) {
@@ -16,15 +16,18 @@ func TestRequeueAfter(t *testing.T) {
 - requeue_after: {time: "{{ time }}"}
 - set_fact: {went_on: true}
 `)
-	operator := &k8s.Operator{}
-	result := mustPass(t, plan.Run(k8s.WithOperator(t.Context(), operator), withVars("time", "1m30s")))
-	if !result.Ended || result.Facts.Len() > 0 || !operator.Requeued || operator.RequeueAfter != 90*time.Second {
-		t.Errorf("in an operator: got %+v and %+v", result, operator)
+	run := &module.Run{CanRequeue: true}
+	result := mustPass(t, plan.Run(module.WithRun(t.Context(), run), withVars("time", "1m30s")))
+	if !result.Unfinished || result.Facts.Len() > 0 || run.RequeueAfter == nil || *run.RequeueAfter != 90*time.Second {
+		t.Errorf("in an operator: got %+v and %+v", result, run.RequeueAfter)
 	}
-	if result := mustPass(t, plan.Run(t.Context(), withVars("time", "5s"))); result.Facts.Len() == 0 {
+	result = mustPass(t, plan.Run(t.Context(), withVars("time", "5s")))
+	if result.Facts.Len() == 0 {
 		t.Error("the run ended outside an operator")
 	}
-	if result := plan.Run(t.Context(), withVars("time", "soon")); !result.Failed() || !strings.Contains(result.Failures[0].Msg, "invalid time") {
+	result = plan.Run(t.Context(), withVars("time", "soon"))
+	if !result.Failed() ||
+		!strings.Contains(result.Failures[0].Msg, "invalid time") {
 		t.Errorf("a bad time gave %v", result.Failures)
 	}
 }
@@ -45,7 +48,7 @@ func TestMetrics(t *testing.T) {
 - assert: {that: refused.results | select('failed') | length == 4}
 `)
 	for range 2 {
-		mustPass(t, plan.Run(k8s.WithOperator(t.Context(), &k8s.Operator{Metrics: registry}), withVars()))
+		mustPass(t, plan.Run(module.WithRun(t.Context(), &module.Run{Metrics: registry}), withVars()))
 	}
 	families, err := registry.Gather()
 	if err != nil {
@@ -54,9 +57,11 @@ func TestMetrics(t *testing.T) {
 	got := map[string]float64{}
 	for _, family := range families {
 		m := family.GetMetric()[0]
-		got[family.GetName()] = m.GetCounter().GetValue() + m.GetGauge().GetValue() + m.GetHistogram().GetSampleSum() + m.GetSummary().GetSampleSum()
+		got[family.GetName()] = m.GetCounter().GetValue() + m.GetGauge().GetValue() +
+			m.GetHistogram().GetSampleSum() + m.GetSummary().GetSampleSum()
 	}
-	if diff := cmp.Diff(map[string]float64{"runs": 6, "level": 6, "sizes": 3, "times": 4}, got); diff != "" {
+	diff := cmp.Diff(map[string]float64{"runs": 6, "level": 6, "sizes": 3, "times": 4}, got)
+	if diff != "" {
 		t.Error(diff)
 	}
 }

@@ -11,10 +11,11 @@ import (
 )
 
 func jsonPatchModule() *module.Module {
-	return clusterModule("kubernetes.core.k8s_json_patch", (*task).jsonPatch, nameParams("kind", "name"), []module.Param{
-		{Name: "patch", Type: module.List, Required: true},
-		{Name: "hidden_fields", Type: module.List},
-	}, waitParams)
+	return clusterModule("kubernetes.core.k8s_json_patch", (*task).jsonPatch, nameParams("kind", "name"),
+		[]module.Param{
+			{Name: "patch", Type: module.List, Required: true},
+			{Name: "hidden_fields", Type: module.List},
+		}, waitParams)
 }
 
 func (t *task) jsonPatch(ctx context.Context) (*value.Dict, error) {
@@ -35,6 +36,7 @@ func (t *task) patch(ctx context.Context, patch kube.Patch, body value.Value) (_
 	if patch.Body, err = encode(body); err != nil {
 		return kube.Change{}, err
 	}
+	module.RunOf(ctx).Secrets().Wrote(patch.Kind, patch.Name, body)
 	patch.DryRun = t.Check
 	return t.session.Patch(ctx, patch)
 }

@@ -24,7 +24,9 @@ func (t *task) allOfKind(ctx context.Context) ([]*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := t.find(ctx, kube.Query{Resource: resource, Namespace: t.Args.Str("namespace"), LabelSelector: t.selector("label_selectors")})
+	objects, err := t.find(ctx, kube.Query{
+		Resource: resource, Namespace: t.Args.Str("namespace"), LabelSelector: t.selector("label_selectors"),
+	})
 	definitions := make([]*value.Dict, len(objects))
 	for i, object := range objects {
 		definitions[i] = value.DictOf("apiVersion", resource.APIVersion, "kind", resource.Kind,
@@ -56,7 +58,7 @@ func (t *task) remove(ctx context.Context, ref kube.Ref) (*value.Dict, error) {
 		}
 		if change.Changed {
 			deleted[change.Before.UID] = true
-			receipts = append(receipts, receipt(change))
+			receipts = append(receipts, t.withoutHidden(receipt(change)))
 		}
 	}
 	result := value.DictOf("changed", receipts != nil, "result", &value.Dict{}, "method", "delete")
@@ -72,7 +74,8 @@ func (t *task) remove(ctx context.Context, ref kube.Ref) (*value.Dict, error) {
 }
 
 func (t *task) targets(ctx context.Context, query kube.Query) (refs []kube.Ref, err error) {
-	if ref := query.Ref(query.Namespace, query.Name); addressable(ref) {
+	ref := query.Ref(query.Namespace, query.Name)
+	if addressable(ref) {
 		return []kube.Ref{ref}, nil
 	}
 	if query.LabelSelector == "" {
@@ -105,7 +108,8 @@ func receipt(change kube.Change) *value.Dict {
 	if change.Group != "" {
 		details.Set("group", change.Group)
 	}
-	return value.DictOf("kind", "Status", "apiVersion", "v1", "metadata", &value.Dict{}, "status", "Success", "details", details)
+	return value.DictOf("kind", "Status", "apiVersion", "v1", "metadata", &value.Dict{},
+		"status", "Success", "details", details)
 }
 
 var (

@@ -24,7 +24,7 @@ func (t *task) report(ctx context.Context, result *value.Dict, change kube.Chang
 		}
 		result.Set("result", shown)
 	}
-	if t.Diff {
+	if t.Diff && result.Dig("method") != "create" {
 		diff, err := t.diff(change)
 		if err != nil {
 			return err
@@ -45,6 +45,20 @@ func (t *task) diff(change kube.Change) (*value.Dict, error) {
 	}
 	after, err := t.shown(change.After)
 	return value.DictOf("before", without(before, after), "after", without(after, before)), err
+}
+
+// changesVisibly reports whether a write changed anything besides hidden_fields and the server's counters.
+func (t *task) changesVisibly(change kube.Change) (bool, error) {
+	if !change.Changed || change.Before == nil || len(t.Args.List("hidden_fields")) == 0 {
+		return change.Changed, nil
+	}
+	diff, err := t.diff(change)
+	for _, side := range diff.All() {
+		if !hide(side, [][]string{{"metadata", "generation"}, {"metadata", "resourceVersion"}}) {
+			return true, err
+		}
+	}
+	return false, err
 }
 
 // without returns the fields of a that b does not have alike.
@@ -69,19 +83,29 @@ var pathStep = regexp.MustCompile(`\[([^\]]*)\]|([^.\[]+)`)
 
 // shown decodes an object, less the task's hidden_fields.
 func (t *task) shown(object *kube.Object) (*value.Dict, error) {
-	decoded, err := decode(object)
-	fields := t.Args.List("hidden_fields")
-	if err != nil || len(fields) == 0 {
-		return decoded, err
+	decoded, err := t.decodeWithOrigin(object)
+	if err != nil {
+		return nil, err
 	}
-	paths := make([][]string, len(fields))
-	for i, field := range fields {
+	return t.withoutHidden(decoded), nil
+}
+
+// withoutHidden takes the task's hidden_fields out of an object, in place.
+func (t *task) withoutHidden(object *value.Dict) *value.Dict {
+	var paths [][]string
+	for _, field := range t.Args.List("hidden_fields") {
+		var path []string
 		for _, step := range pathStep.FindAllStringSubmatch(text(field), -1) {
-			paths[i] = append(paths[i], step[1]+step[2])
+			path = append(path, step[1]+step[2])
+		}
+		if path != nil {
+			paths = append(paths, path)
 		}
 	}
-	hide(decoded, slices.DeleteFunc(paths, func(path []string) bool { return path == nil }))
-	return decoded, nil
+	if paths != nil {
+		hide(object, paths)
+	}
+	return object
 }
 
 // hide removes paths from a dict or list in place, and reports whether that left it empty.

@@ -66,11 +66,14 @@ func (t *task) toScale(ctx context.Context) (*kube.Resource, []*kube.Object, err
 	if err != nil {
 		return nil, nil, err
 	}
-	if name := nameOf(definition); name != "" {
+	name := nameOf(definition)
+	if name != "" {
 		object, err := t.mustGet(ctx, resource.Ref(namespaceOf(definition), name))
 		return resource, []*kube.Object{object}, err
 	}
-	objects, err := t.find(ctx, kube.Query{Resource: resource, Namespace: namespaceOf(definition), LabelSelector: t.selector("label_selectors")})
+	objects, err := t.find(ctx, kube.Query{
+		Resource: resource, Namespace: namespaceOf(definition), LabelSelector: t.selector("label_selectors"),
+	})
 	return resource, objects, err
 }
 
@@ -92,11 +95,14 @@ func (t *task) scaleOne(ctx context.Context, resource *kube.Resource, object *ku
 	if t.Args.Bool("wait") {
 		result.Set("duration", int64(0))
 	}
-	switch version := t.Args.Str("resource_version"); {
+	version := t.Args.Str("resource_version")
+	switch {
 	case version != "" && version != object.ResourceVersion:
-		t.Task.Warn(fmt.Sprintf("expected resource version %s does not match with actual %s for %s", version, object.ResourceVersion, ref))
+		t.warn(fmt.Sprintf("expected resource version %s does not match with actual %s for %s",
+			version, object.ResourceVersion, ref))
 	case t.Args.Has("current_replicas") && t.Args.Int("current_replicas") != current:
-		t.Task.Warn(fmt.Sprintf("current replicas %d does not match with actual %d for %s", t.Args.Int("current_replicas"), current, ref))
+		t.warn(fmt.Sprintf("current replicas %d does not match with actual %d for %s",
+			t.Args.Int("current_replicas"), current, ref))
 	case t.Args.Int("replicas") == current:
 		result.Set("result", live)
 	case patch.Subresource != "" && !resource.HasSubresource("scale"):

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -55,11 +54,13 @@ func ownedSessions(t testing.TB, config *rest.Config, namespace string) func() *
 		t.Fatal(err)
 	}
 	ref := accounts.Ref(namespace, "owner")
-	created, err := cluster.Session(kube.SessionOptions{}).Ensure(t.Context(), kube.Write{Ref: ref, Body: []byte(`{"metadata":{"name":"owner"}}`)})
+	created, err := cluster.Session(kube.SessionOptions{}).Ensure(t.Context(), kube.Write{
+		Ref: ref, Body: []byte(`{"metadata":{"name":"owner"}}`),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	owner := cluster.NewOwner(ref, created.After.UID, func() {})
+	owner := cluster.NewOwner(ref, created.After.UID, func(kube.Notice) {})
 	if err := owner.Observe(created.After.JSON); err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +90,8 @@ func TestRerunSendsNothing(t *testing.T) {
 		defer session.Close(true)
 		log.take()
 		result := mustPass(t, plan.Run(inSession(t.Context(), session), withVars("ns", namespace)))
-		if sent := log.take(); len(sent) > 0 || result.Recap.Changed > 0 {
+		sent := log.take()
+		if len(sent) > 0 || result.Recap.Changed > 0 {
 			return fmt.Errorf("%d tasks changed, and the run sent %q", result.Recap.Changed, sent)
 		}
 		return nil
@@ -104,7 +106,7 @@ func TestWaitWatchesAndTellsTheHost(t *testing.T) {
 
 	var log requestLog
 	var creator sync.WaitGroup
-	host := &module.Host{Waiting: func() func() {
+	run := &module.Run{Waiting: func() func() {
 		creator.Go(func() {
 			if err := testenv.Poll(func() error {
 				if !strings.Contains(strings.Join(log.take(), " "), "watch=true") {
@@ -119,10 +121,11 @@ func TestWaitWatchesAndTellsTheHost(t *testing.T) {
 		return creator.Wait
 	}}
 	session := connect(t, log.watch(access.Config), kube.Options{}).Session(kube.SessionOptions{})
+	run.Cluster = session
 	mustPass(t, role(t, `
 - {k8s_info: {namespace: "{{ ns }}", kind: ConfigMap, name: late, wait: true, wait_sleep: 600}, register: found}
 - assert: {that: found.resources | length == 1}
-`).Run(module.WithHost(inSession(t.Context(), session), host), vars))
+`).Run(module.WithRun(t.Context(), run), vars))
 }
 
 func TestResourceTextStaysInItsQuotes(t *testing.T) {
@@ -154,19 +157,19 @@ func TestSourceMayBeURL(t *testing.T) {
 
 func TestConnectionArguments(t *testing.T) {
 	access := testenv.Cluster(t)
-	var masked []string
 	// The run itself has no cluster.
-	ctx := module.WithHost(t.Context(), &module.Host{Secret: func(text string) { masked = append(masked, text) }})
+	run := &module.Run{}
+	ctx := module.WithRun(t.Context(), run)
 	mustPass(t, role(t, `
-- k8s: {kubeconfig: "{{ path }}", namespace: "{{ ns }}", kind: Secret, name: s, definition: {stringData: {k: hush}}}
+- k8s: {kubeconfig: "{{ path }}", namespace: "{{ ns }}", kind: Secret, name: s, definition: {stringData: {k: hush-hush-hush}}}
 - {k8s_info: {kind: Namespace, name: "{{ ns }}"}, environment: {K8S_AUTH_KUBECONFIG: "{{ path }}"}, register: by_environment}
 - {k8s_info: {kubeconfig: "{{ lookup('file', path) | from_yaml }}", kind: Namespace, name: "{{ ns }}"}, register: inline}
 - ignore_errors: true
   block:
     - {k8s_info: {kubeconfig: "{{ path }}", impersonate_user: nobody, kind: Secret}, register: nobody}
     - {k8s_info: {kubeconfig: "{{ path }}", context: elsewhere, kind: Secret}, register: elsewhere}
-    - {k8s_info: {host: "{{ host }}", api_key: wrong, validate_certs: false, kind: Secret}, register: stranger}
-    - {k8s_info: {host: "{{ host }}", api_key: wrong, kind: Secret}, register: unverified}
+    - {k8s_info: {host: "{{ host }}", api_key: wrong-token-1, validate_certs: false, kind: Secret}, register: stranger}
+    - {k8s_info: {host: "{{ host }}", api_key: wrong-token-1, kind: Secret}, register: unverified}
     - {k8s_info: {host: "{{ host }}", proxy_headers: {user_agent: x}, kind: Secret}, register: unsupported}
 - assert:
     that:
@@ -175,9 +178,9 @@ func TestConnectionArguments(t *testing.T) {
       - unverified.msg is search('certificate') and unsupported.msg is search('proxy_headers')
       - lookup('k8s', kubeconfig=path, kind='Namespace', resource_name=ns).kind == 'Namespace'
 `).Run(ctx, withVars("ns", access.Namespace(t), "path", access.Kubeconfig, "host", access.Config.Host)))
-	for _, secret := range []string{"hush", "aHVzaA==", "wrong"} {
-		if !slices.Contains(masked, secret) {
-			t.Errorf("the host was not told to mask %q, only %q", secret, masked)
+	for _, secret := range []string{"hush-hush-hush", "aHVzaC1odXNoLWh1c2g=", "wrong-token-1"} {
+		if run.Redact(secret) == secret {
+			t.Errorf("the run does not mask %q", secret)
 		}
 	}
 }
@@ -185,11 +188,14 @@ func TestConnectionArguments(t *testing.T) {
 func TestOwnKubeconfigKeepsTheOwner(t *testing.T) {
 	access := testenv.Cluster(t)
 	namespace := access.Namespace(t)
-	ctx := module.WithHost(t.Context(), &module.Host{Environment: func() ([]string, error) { return []string{"KUBECONFIG=" + access.Kubeconfig}, nil }})
+	ctx := module.WithRun(t.Context(), &module.Run{
+		Cluster:     ownedSessions(t, access.Config, namespace)(),
+		Environment: func() ([]string, error) { return []string{"KUBECONFIG=" + access.Kubeconfig}, nil },
+	})
 	mustPass(t, role(t, `
 - {k8s: {kubeconfig: "{{ path }}", validate_certs: false, namespace: "{{ ns }}", kind: ConfigMap, name: c}, register: made}
 - assert: {that: "made.result.metadata.ownerReferences[0].name == 'owner'"}
-`).Run(inSession(ctx, ownedSessions(t, access.Config, namespace)()), withVars("ns", namespace, "path", access.Kubeconfig)))
+`).Run(ctx, withVars("ns", namespace, "path", access.Kubeconfig)))
 }
 
 func BenchmarkNoChange(b *testing.B) {

@@ -1,11 +1,13 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -35,7 +37,7 @@ func (t *task) setStatus(ctx context.Context) (*value.Dict, error) {
 	if !ref.HasSubresource("status") {
 		return nil, failf("Resource %s.%s does not support the status subresource", ref.APIVersion, ref.Kind)
 	}
-	live, err := decode(object)
+	live, err := decodeShared(object)
 	if err != nil {
 		return nil, err
 	}
@@ -55,14 +57,16 @@ func (t *task) setStatus(ctx context.Context) (*value.Dict, error) {
 // statusPatch returns a nil body when the status is as wanted.
 func (t *task) statusPatch(current, wanted *value.Dict) (types.PatchType, value.Value) {
 	if t.Args.Bool("replace") {
+		wanted = withTransitionTimes(wanted, current)
 		if value.Equal(current, wanted) {
 			return "", nil
 		}
 		return types.JSONPatchType, value.NewList(value.DictOf("op", "add", "path", "/status", "value", wanted))
 	}
-	if conditions, _ := value.Items(wanted.Dig("conditions")); len(conditions) > 0 {
+	conditions, _ := value.Items(wanted.Dig("conditions"))
+	if len(conditions) > 0 {
 		old, _ := value.Items(current.Dig("conditions"))
-		wanted = with(wanted, mergeConditions(old, conditions), "conditions")
+		wanted = withTransitionTimes(with(wanted, mergeConditions(old, conditions), "conditions"), current)
 	}
 	if covers(current, wanted, t.Args.Bool("replace_lists")) {
 		return "", nil
@@ -135,11 +139,40 @@ func mergeConditions(old, wanted []value.Value) *value.List {
 		}
 		timeless := fields.Clone()
 		timeless.Delete("lastTransitionTime")
-		if existing, _ := merged[at].(*value.Dict); !covers(existing, timeless, true) {
+		existing, _ := merged[at].(*value.Dict)
+		if !covers(existing, timeless, true) {
 			merged[at] = condition
 		}
 	}
 	return value.NewList(merged...)
+}
+
+// withTransitionTimes gives a lastTransitionTime to each condition that lacks one:
+// the time that it has now if its status stays, and else the present.
+func withTransitionTimes(wanted, current *value.Dict) *value.Dict {
+	const field = "lastTransitionTime"
+	conditions, _ := value.Items(wanted.Dig("conditions"))
+	if len(conditions) == 0 {
+		return wanted
+	}
+	old, _ := value.Items(current.Dig("conditions"))
+	timed := slices.Clone(conditions)
+	for i, item := range conditions {
+		condition, _ := item.(*value.Dict)
+		if condition.Dig("type") == nil || value.Truthy(condition.Dig(field)) {
+			continue
+		}
+		var since value.Value = time.Now().UTC().Format(time.RFC3339)
+		at := indexOfType(old, text(condition.Dig("type")))
+		if at >= 0 {
+			existing, _ := old[at].(*value.Dict)
+			if text(existing.Dig("status")) == text(condition.Dig("status")) {
+				since = cmp.Or(existing.Dig(field), since)
+			}
+		}
+		timed[i] = with(condition, since, field)
+	}
+	return with(wanted, value.NewList(timed...), "conditions")
 }
 
 // covers reports whether have holds all of want. Unless exactLists, a list may hold more than is wanted.

@@ -34,11 +34,14 @@ type timeoutError struct {
 }
 
 func (e *timeoutError) Error() string {
-	return fmt.Sprintf("%q %q: Timed out waiting on resource after %d seconds", e.query.Kind, cmp.Or(e.query.Name, e.query.LabelSelector), e.seconds)
+	return fmt.Sprintf("%q %q: Timed out waiting on resource after %d seconds",
+		e.query.Kind, cmp.Or(e.query.Name, e.query.LabelSelector), e.seconds)
 }
 
 // await watches what query selects until done accepts it, for at most wait_timeout.
-func (t *task) await(ctx context.Context, query kube.Query, done func([]*kube.Object) (bool, error)) ([]*kube.Object, error) {
+func (t *task) await(
+	ctx context.Context, query kube.Query, done func([]*kube.Object) (bool, error),
+) ([]*kube.Object, error) {
 	defer module.Waiting(ctx)()
 	seconds := t.Args.Int("wait_timeout")
 	limited, cancel := context.WithTimeout(ctx, module.Seconds(float64(max(seconds, 1))))
@@ -51,7 +54,9 @@ func (t *task) await(ctx context.Context, query kube.Query, done func([]*kube.Ob
 }
 
 // awaitReady returns an object once it is ready, or as last seen, and notes the duration in result.
-func (t *task) awaitReady(ctx context.Context, result *value.Dict, ref kube.Ref, object *kube.Object) (*kube.Object, error) {
+func (t *task) awaitReady(
+	ctx context.Context, result *value.Dict, ref kube.Ref, object *kube.Object,
+) (*kube.Object, error) {
 	ready, err := t.readiness(ctx, ref.Kind)
 	if err != nil {
 		return object, err
@@ -114,16 +119,19 @@ func indexOfType(conditions []value.Value, name string) int {
 // readyRules are for the kinds that are not ready merely by existing.
 var readyRules = map[string]func(*value.Dict) bool{
 	"Deployment": func(o *value.Dict) bool {
-		return observed(o) && counts(o, number(o, "spec", "replicas"), "replicas", "availableReplicas") && counts(o, 0, "unavailableReplicas")
+		return observed(o) && counts(o, number(o, "spec", "replicas"), "replicas", "availableReplicas") &&
+			counts(o, 0, "unavailableReplicas")
 	},
 	"DaemonSet": func(o *value.Dict) bool {
-		return observed(o) && counts(o, number(o, "status", "desiredNumberScheduled"), "updatedNumberScheduled", "numberReady")
+		return observed(o) && counts(o, number(o, "status", "desiredNumberScheduled"),
+			"updatedNumberScheduled", "numberReady")
 	},
 	"StatefulSet": func(o *value.Dict) bool {
 		replicas := number(o, "spec", "replicas")
 		rolledOut := counts(o, replicas, "updatedReplicas", "readyReplicas") &&
 			text(o.Dig("status", "updateRevision")) == text(o.Dig("status", "currentRevision"))
-		return observed(o) && counts(o, replicas, "replicas") && (rolledOut || text(o.Dig("spec", "updateStrategy", "type")) == "OnDelete")
+		return observed(o) && counts(o, replicas, "replicas") &&
+			(rolledOut || text(o.Dig("spec", "updateStrategy", "type")) == "OnDelete")
 	},
 	"Pod": func(o *value.Dict) bool {
 		containers, reported := value.Items(o.Dig("status", "containerStatuses"))
@@ -133,7 +141,8 @@ var readyRules = map[string]func(*value.Dict) bool{
 		})
 	},
 	"ClusterOperator": func(o *value.Dict) bool {
-		return hasCondition(o, "Available", "True", "") && hasCondition(o, "Degraded", "False", "") && hasCondition(o, "Progressing", "False", "")
+		return hasCondition(o, "Available", "True", "") && hasCondition(o, "Degraded", "False", "") &&
+			hasCondition(o, "Progressing", "False", "")
 	},
 }
 

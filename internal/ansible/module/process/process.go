@@ -2,9 +2,9 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -15,20 +15,16 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/budget"
 )
 
 const (
-	// MaxOutput bounds each of a process's stdout and stderr.
-	MaxOutput = 64 << 20
 	// lingering is how long output is still read after the process has ended,
 	// when something that it left in the background holds the pipes.
 	lingering = time.Second
 	// brief is how long a process may take before its run counts as waiting.
 	brief = time.Second
 )
-
-// ErrTooMuchOutput ends a process that writes more than [MaxOutput].
-var ErrTooMuchOutput = fmt.Errorf("the command wrote more than the limit of %d MiB: send its output to a file", MaxOutput>>20)
 
 // Command is a program to run.
 type Command struct {
@@ -53,17 +49,27 @@ type Result struct {
 func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
 
 // Run runs a command to its end. A status other than 0 is no error. When ctx
-// ends or the output grows too large, the command's whole process group is killed.
+// ends or the output grows too large, the command's whole process group gets
+// SIGTERM, and SIGKILL after the run's grace period.
 func Run(ctx context.Context, command Command) (Result, error) {
 	if len(command.Argv) == 0 {
 		return Result{}, errors.New("no command given")
 	}
-	if intercept := module.HostOf(ctx).Intercept; intercept != nil {
-		if reply, err := intercept(command.Argv); err != nil {
+	run := module.RunOf(ctx)
+	if run.Intercept != nil {
+		reply, err := run.Intercept(command.Argv)
+		if err != nil {
 			return Result{}, err
-		} else if reply != nil {
+		}
+		if reply != nil {
 			return Result(*reply), nil
 		}
+	}
+	if text, ok := Date(command, time.Now()); ok {
+		return Result{Stdout: text}, nil
+	}
+	if err := context.Cause(ctx); err != nil {
+		return Result{}, err
 	}
 	environment, err := Environ(ctx, command.Environment)
 	if err != nil {
@@ -77,40 +83,74 @@ func Run(ctx context.Context, command Command) (Result, error) {
 	defer stop(nil)
 	overflow := func() { stop(ErrTooMuchOutput) }
 	stdout, stderr := &Output{Overflow: overflow}, &Output{Overflow: overflow}
+	defer stdout.Close()
+	defer stderr.Close()
 
-	child := exec.CommandContext(ctx, program)
+	child := exec.Command(program)
 	child.Args, child.Dir, child.Env = command.Argv, command.Dir, environment
 	child.Stdin, child.Stdout, child.Stderr = command.Stdin, stdout, stderr
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	child.Cancel = func() error { return syscall.Kill(-child.Process.Pid, syscall.SIGKILL) }
 	child.WaitDelay = lingering
+	if err := runInTurn(ctx, child); err != nil {
+		return Result{}, err
+	}
+	result := Result{Code: exitCode(child.ProcessState)}
+	if result.Stdout, err = stdout.Text(ctx); err != nil {
+		return Result{}, err
+	}
+	result.Stderr, err = stderr.Text(ctx)
+	return result, err
+}
+
+// runInTurn runs a process once the operator can afford another. Its exit status is no error.
+func runInTurn(ctx context.Context, child *exec.Cmd) error {
+	place, err := budget.AdmitCommand(ctx)
+	if err != nil {
+		return err
+	}
 	if err := child.Start(); err != nil {
-		return Result{}, err
+		return cmp.Or(place.End(), err)
 	}
+	place.Started(child.Process.Pid)
 	err = wait(ctx, child)
-	if acted := module.HostOf(ctx).ActedOutside; acted != nil {
-		acted()
+	module.RunOf(ctx).ActedOutside()
+	if child.ProcessState != nil {
+		err = nil
 	}
-	switch {
-	case ctx.Err() != nil:
-		// The leader may have ended before the rest of its group.
-		_ = child.Cancel()
-		return Result{}, context.Cause(ctx)
-	case child.ProcessState == nil:
-		return Result{}, err
-	}
-	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: exitCode(child.ProcessState)}, nil
+	return cmp.Or(place.End(), context.Cause(ctx), err)
 }
 
 func wait(ctx context.Context, child *exec.Cmd) error {
 	done := make(chan error, 1)
 	go func() { done <- child.Wait() }()
-	select {
-	case err := <-done:
-		return err
-	case <-time.After(brief):
-		defer module.Waiting(ctx)()
-		return <-done
+	slow := time.After(brief)
+	for {
+		select {
+		case <-slow:
+			defer module.Waiting(ctx)()
+		case err := <-done:
+			if ctx.Err() != nil {
+				terminate(child.Process.Pid, module.RunOf(ctx))
+			}
+			return err
+		case <-ctx.Done():
+			terminate(child.Process.Pid, module.RunOf(ctx))
+			return <-done
+		}
+	}
+}
+
+// terminate asks a process group to end, and kills what is left of it after the
+// grace period. A shell may end at once while the program that it started cleans up.
+func terminate(group int, run *module.Run) {
+	const poll = 20 * time.Millisecond
+	// An error means that the group is gone.
+	err := syscall.Kill(-group, syscall.SIGTERM)
+	for asked := time.Now(); err == nil && time.Since(asked) < run.Grace(); err = syscall.Kill(-group, 0) {
+		time.Sleep(poll)
+	}
+	if err == nil {
+		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 }
 
@@ -121,11 +161,12 @@ func exitCode(state *os.ProcessState) int {
 	return state.ExitCode()
 }
 
-// Environ returns a child's environment: this process's, then the host's, then
+// Environ returns a child's environment: this process's, then the run's, then
 // the task's. The last of a name wins.
 func Environ(ctx context.Context, task []string) ([]string, error) {
 	environment := os.Environ()
-	if offered := module.HostOf(ctx).Environment; offered != nil {
+	offered := module.RunOf(ctx).Environment
+	if offered != nil {
 		more, err := offered()
 		if err != nil {
 			return nil, err
@@ -138,7 +179,8 @@ func Environ(ctx context.Context, task []string) ([]string, error) {
 // Getenv returns the last value of a name in a list of NAME=value.
 func Getenv(environment []string, name string) (string, bool) {
 	for _, entry := range slices.Backward(environment) {
-		if key, text, _ := strings.Cut(entry, "="); key == name {
+		key, text, _ := strings.Cut(entry, "=")
+		if key == name {
 			return text, true
 		}
 	}
@@ -164,22 +206,3 @@ func lookPath(name, dir string, environment []string) (string, error) {
 	}
 	return "", &os.PathError{Op: "run", Path: name, Err: syscall.ENOENT}
 }
-
-// Output collects at most [MaxOutput] bytes.
-type Output struct {
-	// Overflow, if set, is called when a write is refused.
-	Overflow func()
-	text     strings.Builder
-}
-
-func (o *Output) Write(data []byte) (int, error) {
-	if o.text.Len()+len(data) > MaxOutput {
-		if o.Overflow != nil {
-			o.Overflow()
-		}
-		return 0, ErrTooMuchOutput
-	}
-	return o.text.Write(data)
-}
-
-func (o *Output) String() string { return o.text.String() }

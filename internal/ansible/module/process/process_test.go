@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/process"
 )
 
@@ -61,4 +62,22 @@ func FuzzSplit(f *testing.F) {
 			t.Errorf("%q, quoted, came back as %q, %v", line, got, err)
 		}
 	})
+}
+
+func TestAProgramBelowTheShellHasTimeToCleanUp(t *testing.T) {
+	dir := t.TempDir()
+	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run, errStop := &module.Run{}, errors.New("stopped")
+	ctx := module.WithRun(t.Context(), run)
+	go func() {
+		_, _ = os.ReadFile(filepath.Join(dir, "pipe"))
+		run.Stop(errStop)
+	}()
+	const line = `(trap 'sleep 0.2; touch cleaned; exit' TERM; : >pipe; while :; do sleep 0.05; done) & wait`
+	_, err := process.Run(ctx, process.Command{Argv: process.Shell(line), Dir: dir})
+	if _, statErr := os.Stat(filepath.Join(dir, "cleaned")); !errors.Is(err, errStop) || statErr != nil {
+		t.Errorf("the command ended with %v, and left %v", err, statErr)
+	}
 }

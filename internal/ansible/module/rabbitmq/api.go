@@ -13,8 +13,8 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/module/web"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 // maxName is AMQP's limit on a name or routing key, in bytes.
@@ -72,7 +72,8 @@ type refusal struct {
 
 func (r *refusal) Error() string {
 	text := fmt.Sprintf("the broker answered %d %s", r.status, http.StatusText(r.status))
-	if detail := cmp.Or(r.reason, r.kind); detail != "" {
+	detail := cmp.Or(r.reason, r.kind)
+	if detail != "" {
 		text += ": " + detail
 	}
 	return text
@@ -89,7 +90,8 @@ func (t *task) send(ctx context.Context, method string, to path, body *value.Dic
 	address := net.JoinHostPort(strings.Trim(t.Args.Str("login_host"), "[]"), t.Args.Str("login_port"))
 	request := web.Request{
 		Connection: web.Connection{
-			CAPath: t.Args.Str("ca_cert"), ClientCert: t.Args.Str("client_cert"), ClientKey: t.Args.Str("client_key"), Environment: t.Environment,
+			CAPath: t.Args.Str("ca_cert"), ClientCert: t.Args.Str("client_cert"), ClientKey: t.Args.Str("client_key"),
+			Environment: t.Environment,
 		},
 		Method: method, URL: (&url.URL{Scheme: t.Args.Str("login_protocol"), Host: address}).String() + "/api/" + string(to),
 		Username: t.Args.Str("login_user"), Password: t.Args.Str("login_password"), ForceBasicAuth: true,
@@ -107,7 +109,7 @@ func (t *task) send(ctx context.Context, method string, to path, body *value.Dic
 		return nil, fmt.Errorf("cannot reach the broker at %s: %w", address, err)
 	}
 	defer response.Body.Close()
-	data, err := web.ReadAll(response.Body)
+	data, err := web.ReadAll(ctx, response.Body)
 	if err != nil {
 		return nil, fmt.Errorf("read the answer of the broker at %s: %w", address, err)
 	}
@@ -182,7 +184,8 @@ func (t *task) removeIfPresent(ctx context.Context, at path) error {
 
 // text returns a field as text, and "" for one that is missing.
 func text(object *value.Dict, name string) string {
-	if field := object.Dig(name); field != nil {
+	field := object.Dig(name)
+	if field != nil {
 		return value.Str(field)
 	}
 	return ""

@@ -15,8 +15,9 @@ var knownKeys = map[string]module.Type{
 	"max-in-memory-length": module.Int, "max-in-memory-bytes": module.Int, "max-priority": module.Int,
 	"delivery-limit": module.Int, "consumer-timeout": module.Int, "queue-version": module.Int,
 	"quorum-initial-group-size": module.Int, "quorum-target-group-size": module.Int, "target-group-size": module.Int,
-	"initial-cluster-size": module.Int, "stream-max-segment-size-bytes": module.Int, "stream-filter-size-bytes": module.Int,
-	"single-active-consumer": module.Bool,
+	"initial-cluster-size": module.Int, "stream-max-segment-size-bytes": module.Int,
+	"stream-filter-size-bytes": module.Int,
+	"single-active-consumer":   module.Bool,
 
 	"dead-letter-exchange": module.Raw, "dead-letter-routing-key": module.Raw, "dead-letter-strategy": module.Raw,
 	"overflow": module.Raw, "queue-mode": module.Raw, "max-age": module.Raw, "queue-leader-locator": module.Raw,
@@ -33,7 +34,8 @@ func knownKey(key value.Value) (module.Type, bool) {
 func typed(given *value.Dict) (*value.Dict, error) {
 	converted := value.NewDict(given.Len() + 1)
 	for key, item := range given.All() {
-		if kind, _ := knownKey(key); kind != module.Raw {
+		kind, _ := knownKey(key)
+		if kind != module.Raw {
 			exact, err := module.Convert(item, kind)
 			if err != nil {
 				return nil, fmt.Errorf("%s must be of type %s, and is %s", value.Str(key), kind, value.Repr(item))

@@ -13,9 +13,13 @@ import (
 
 func bindingModule() *module.Module {
 	return define("binding", (*task).binding, guestLogin,
-		module.Param{Name: "name", Aliases: []string{"src", "source"}, Type: module.Str, Required: true}, vhostParam, argumentsParam,
+		module.Param{Name: "name", Aliases: []string{"src", "source"}, Type: module.Str, Required: true}, vhostParam,
+		argumentsParam,
 		module.Param{Name: "destination", Aliases: []string{"dst", "dest"}, Type: module.Str, Required: true},
-		module.Param{Name: "destination_type", Aliases: []string{"type", "dest_type"}, Type: module.Str, Required: true, Choices: []string{"queue", "exchange"}},
+		module.Param{
+			Name: "destination_type", Aliases: []string{"type", "dest_type"}, Type: module.Str, Required: true,
+			Choices: []string{"queue", "exchange"},
+		},
 		module.Param{Name: "routing_key", Type: module.Str, Default: "#"},
 	)
 }
@@ -23,7 +27,10 @@ func bindingModule() *module.Module {
 func (t *task) binding(ctx context.Context) error {
 	vhost, source, destination := t.Args.Str("vhost"), t.Args.Str("name"), t.Args.Str("destination")
 	key, arguments := t.Args.Str("routing_key"), mapping(t.Args.Dict, "arguments")
-	if err := cmp.Or(checkName("vhost", vhost), checkName("name", source), checkName("destination", destination), checkShortString("routing_key", key)); err != nil {
+	if err := cmp.Or(
+		checkName("vhost", vhost), checkName("name", source), checkName("destination", destination),
+		checkShortString("routing_key", key),
+	); err != nil {
 		return err
 	}
 	between := path("bindings").join(vhost, "e", source, t.Args.Str("destination_type")[:1], destination)

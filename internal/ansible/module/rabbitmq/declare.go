@@ -53,7 +53,8 @@ func difference(live, wanted *value.Dict) error {
 		return fmt.Errorf("its %s is %s, not %s", value.Str(key), shown(have), shown(want))
 	}
 	for key, want := range wanted.All() {
-		if have, _ := live.Lookup(key); key != "arguments" && !value.Equal(have, want) {
+		have, _ := live.Lookup(key)
+		if key != "arguments" && !value.Equal(have, want) {
 			return differs(key, have, want)
 		}
 	}

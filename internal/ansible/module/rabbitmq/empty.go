@@ -63,13 +63,22 @@ func (t *task) removeClassic(ctx context.Context, at path, queue *value.Dict) er
 // fails at the first sign of use. That leaves unseen what came in the last
 // seconds, but a quorum queue's log shows it at once.
 func (t *task) awaitQuiet(ctx context.Context, at path, kind string) error {
+	overview, err := t.get(ctx, "overview?columns=disable_stats")
+	if err != nil {
+		return err
+	}
+	hasStatistics := overview.Dig("disable_stats") != true
+	if !hasStatistics && kind != "quorum" {
+		return fmt.Errorf("the broker's management statistics are off, so it cannot tell whether a %s is empty: "+
+			"turn them on, or pass force: true", kind)
+	}
 	before, err := t.logPosition(ctx, kind)
 	if err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(module.Seconds(t.Args.Float("statistics_lag"))); ; {
 		left := time.Until(deadline)
-		err := t.reportedVacancy(ctx, at, kind)
+		err := t.reportedVacancy(ctx, at, kind, hasStatistics)
 		if err != nil && (left <= 0 || !errors.Is(err, errUncounted)) {
 			return err
 		}
@@ -84,11 +93,14 @@ func (t *task) awaitQuiet(ctx context.Context, at path, kind string) error {
 	if err == nil && after != before {
 		err = errors.New("it was used a moment ago, and may hold messages that are not counted yet")
 	}
+	if err == nil && !hasStatistics {
+		t.Task.Warn("the broker's management statistics are off, so the queue is known to be empty, but not to be unused")
+	}
 	return err
 }
 
 // reportedVacancy consults a quorum queue's totals first, as they are fresher than its statistics. A stream has none.
-func (t *task) reportedVacancy(ctx context.Context, at path, kind string) error {
+func (t *task) reportedVacancy(ctx context.Context, at path, kind string, hasStatistics bool) error {
 	check := func(at path, counts ...string) error {
 		queue, err := t.get(ctx, at)
 		if queue == nil {
@@ -97,7 +109,7 @@ func (t *task) reportedVacancy(ctx context.Context, at path, kind string) error 
 		return vacancy(queue, counts...)
 	}
 	if kind == "quorum" {
-		if err := check(at+withTotals, "messages"); err != nil {
+		if err := check(at+withTotals, "messages"); err != nil || !hasStatistics {
 			return err
 		}
 	}
@@ -119,11 +131,13 @@ func vacancy(queue *value.Dict, counts ...string) error {
 		case text(queue, "type") == "stream":
 			return fmt.Errorf("it is not empty (messages: %d), and reading a stream does not empty it", count)
 		default:
-			return fmt.Errorf("it is not empty (ready messages: %s, unacknowledged: %s)", text(queue, "messages_ready"), text(queue, "messages_unacknowledged"))
+			return fmt.Errorf("it is not empty (ready messages: %s, unacknowledged: %s)", text(queue, "messages_ready"),
+				text(queue, "messages_unacknowledged"))
 		}
 	}
 	// The counts of a queue that is not running may be old, or made up.
-	if state := text(queue, "state"); state != "running" && state != "idle" && state != "" {
+	state := text(queue, "state")
+	if state != "running" && state != "idle" && state != "" {
 		return fmt.Errorf("its state is %s, so its counts cannot be trusted", state)
 	}
 	return nil

@@ -25,7 +25,10 @@ func privilege(name string) module.Param {
 }
 
 var (
-	vhostGrants = grantKind{"permissions", []module.Param{vhostParam, privilege("configure"), privilege("write"), privilege("read")}, "permissions"}
+	vhostGrants = grantKind{
+		"permissions", []module.Param{vhostParam, privilege("configure"), privilege("write"), privilege("read")},
+		"permissions",
+	}
 	topicGrants = grantKind{"topic_permissions", []module.Param{
 		vhostParam, {Name: "exchange", Type: module.Str, Default: "amq.topic"}, privilege("write"), privilege("read"),
 	}, "topic-permissions"}
@@ -107,7 +110,8 @@ func (t *task) grant(ctx context.Context, user path, set grantSet) error {
 		return path(set.collection).join(text(grant, "vhost"), t.Args.Str("user"))
 	}
 	for _, wanted := range set.wanted {
-		if live := findGrant(held, wanted); live != nil && difference(live, wanted) == nil {
+		live := findGrant(held, wanted)
+		if live != nil && difference(live, wanted) == nil {
 			continue
 		}
 		if err := t.write(ctx, http.MethodPut, pathOf(wanted), wanted); err != nil {
@@ -119,7 +123,8 @@ func (t *task) grant(ctx context.Context, user path, set grantSet) error {
 			continue
 		}
 		at := pathOf(live)
-		if exchange := text(live, "exchange"); exchange != "" {
+		exchange := text(live, "exchange")
+		if exchange != "" {
 			at = at.join(exchange)
 		}
 		if err := t.remove(ctx, at); err != nil {

@@ -43,7 +43,7 @@ func (v *vhost) run(task string, check bool) *play.Result {
 	dir := v.TempDir()
 	v.must(os.WriteFile(filepath.Join(dir, "play.yml"), fmt.Appendf(nil, playbook, portOf(v.front.Config.Host), username, password, task), 0o600))
 	waits, open := 0, 0
-	ctx := module.WithHost(v.Context(), &module.Host{Waiting: func() func() {
+	ctx := module.WithRun(v.Context(), &module.Run{Waiting: func() func() {
 		waits, open = waits+1, open+1
 		return func() { open-- }
 	}})
@@ -244,6 +244,31 @@ func TestAbsentLosesNoMessage(t *testing.T) {
 		v.refuses("queue: {name: q, state: absent, statistics_lag: 0}", "used a moment ago")
 		v.consume("q", "late")
 	}}
+	// With this parameter the broker answers as one whose statistics are off.
+	withoutStatistics := func(v *vhost) *vhost {
+		v.front.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			query := r.URL.Query()
+			query.Set("disable_stats", "true")
+			r.URL.RawQuery = query.Encode()
+			next.ServeHTTP(w, r)
+		})
+		return v
+	}
+	tests["quorum without statistics"] = func(t *testing.T) {
+		v := withoutStatistics(queue(t, "quorum"))
+		v.publish("", "q", "hello")
+		v.refuses(remove, "not empty")
+		v.wantExists("queues/V/q", true)
+	}
+	tests["empty quorum without statistics"] = func(t *testing.T) {
+		v := withoutStatistics(queue(t, "quorum"))
+		countedEmpty(v)
+		v.step(remove, false, true)
+		v.wantExists("queues/V/q", false)
+	}
+	tests["stream without statistics"] = func(t *testing.T) {
+		withoutStatistics(queue(t, "stream")).refuses(remove, "statistics are off")
+	}
 	for _, kind := range []string{"classic", "quorum", "stream"} {
 		tests[kind+" empty"] = func(t *testing.T) {
 			v := queue(t, kind)

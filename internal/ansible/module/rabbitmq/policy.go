@@ -12,7 +12,10 @@ import (
 func policyModule() *module.Module {
 	return define("policy", (*task).policy, explicitLogin,
 		module.Param{Name: "name", Type: module.Str, Required: true}, vhostParam,
-		module.Param{Name: "apply_to", Type: module.Str, Default: "all", Choices: []string{"all", "exchanges", "queues", "classic_queues", "quorum_queues", "streams"}},
+		module.Param{
+			Name: "apply_to", Type: module.Str, Default: "all",
+			Choices: []string{"all", "exchanges", "queues", "classic_queues", "quorum_queues", "streams"},
+		},
 		module.Param{Name: "pattern", Type: module.Str},
 		module.Param{Name: "tags", Type: module.Dict},
 		module.Param{Name: "priority", Type: module.Int},
@@ -33,7 +36,8 @@ func (t *task) policy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wanted := value.DictOf("pattern", t.Args.Str("pattern"), "definition", definition, "apply-to", t.Args.Str("apply_to"), "priority", t.Args.Int("priority"))
+	wanted := value.DictOf("pattern", t.Args.Str("pattern"), "definition", definition,
+		"apply-to", t.Args.Str("apply_to"), "priority", t.Args.Int("priority"))
 	live, err := t.get(ctx, at)
 	if err != nil || live != nil && difference(live, wanted) == nil {
 		return err

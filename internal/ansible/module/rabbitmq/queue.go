@@ -27,7 +27,8 @@ func queueModule() *module.Module {
 
 // shorthands are the parameters that stand for an argument.
 var shorthands = [][2]string{
-	{"message_ttl", "x-message-ttl"}, {"auto_expires", "x-expires"}, {"max_length", "x-max-length"}, {"max_priority", "x-max-priority"},
+	{"message_ttl", "x-message-ttl"}, {"auto_expires", "x-expires"}, {"max_length", "x-max-length"},
+	{"max_priority", "x-max-priority"},
 	{"dead_letter_exchange", "x-dead-letter-exchange"}, {"dead_letter_routing_key", "x-dead-letter-routing-key"},
 }
 
@@ -46,9 +47,11 @@ func (t *task) queue(ctx context.Context) error {
 		return err
 	}
 	for _, pair := range shorthands {
-		if param, argument := pair[0], pair[1]; t.Args.Has(param) && arguments.Dig(argument) == nil {
+		param, argument := pair[0], pair[1]
+		if t.Args.Has(param) && arguments.Dig(argument) == nil {
 			arguments.Set(argument, t.Args.Value(param))
 		}
 	}
-	return t.declare(ctx, "queue", at, value.DictOf("durable", t.Args.Bool("durable"), "auto_delete", t.Args.Bool("auto_delete"), "arguments", arguments))
+	return t.declare(ctx, "queue", at, value.DictOf(
+		"durable", t.Args.Bool("durable"), "auto_delete", t.Args.Bool("auto_delete"), "arguments", arguments))
 }

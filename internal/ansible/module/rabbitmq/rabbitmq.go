@@ -57,9 +57,12 @@ type task struct {
 }
 
 // define makes a module whose first parameter names its object.
-func define(name string, run func(*task, context.Context) error, login []module.Param, params ...module.Param) *module.Module {
+func define(
+	name string, run func(*task, context.Context) error, login []module.Param, params ...module.Param,
+) *module.Module {
 	return &module.Module{
-		Name: "community.rabbitmq.rabbitmq_" + name, Params: slices.Concat(params, login, commonParams), CheckMode: true, Outside: true,
+		Name: "community.rabbitmq.rabbitmq_" + name, Params: slices.Concat(params, login, commonParams),
+		CheckMode: true, Outside: true,
 		Run: func(ctx context.Context, call *module.Call) (*value.Dict, error) {
 			if call.Args.Str("login_host") == "" {
 				return nil, errors.New("login_host is required: reeve uses the management API, and does not run rabbitmqctl")

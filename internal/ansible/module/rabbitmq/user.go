@@ -95,14 +95,17 @@ func (t *task) putUser(ctx context.Context, at path, live *value.Dict) error {
 func tagSet(given value.Value) (tags []string) {
 	items, _ := value.Items(given)
 	for _, item := range items {
-		tags = append(tags, strings.FieldsFunc(value.Str(item), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+		tags = append(tags, strings.FieldsFunc(value.Str(item), func(r rune) bool {
+			return r == ',' || unicode.IsSpace(r)
+		})...)
 	}
 	slices.Sort(tags)
 	return slices.Compact(tags)
 }
 
 var passwordHashes = map[string]func() hash.Hash{
-	"rabbit_password_hashing_sha256": sha256.New, "rabbit_password_hashing_sha512": sha512.New, "rabbit_password_hashing_md5": md5.New,
+	"rabbit_password_hashing_sha256": sha256.New, "rabbit_password_hashing_sha512": sha512.New,
+	"rabbit_password_hashing_md5": md5.New,
 }
 
 // hasPassword checks the stored hash: a salt of 4 bytes, then the digest of the salt and the password.

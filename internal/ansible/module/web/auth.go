@@ -16,7 +16,8 @@ var challengeField = regexp.MustCompile(`(\w+)=(?:"([^"]*)"|([^\s,]+))`)
 // authorize answers the first Basic or Digest challenge, and reports whether there was one.
 func authorize(request *http.Request, challenges []string, username, password string) bool {
 	for _, challenge := range challenges {
-		switch scheme, fields, _ := strings.Cut(challenge, " "); strings.ToLower(scheme) {
+		scheme, fields, _ := strings.Cut(challenge, " ")
+		switch strings.ToLower(scheme) {
 		case "basic":
 			request.SetBasicAuth(username, password)
 			return true
@@ -43,7 +44,8 @@ func digestAnswer(request *http.Request, challenge, username, password string) s
 		return fmt.Sprintf("%x", md5.Sum(data))
 	}
 	target := request.URL.RequestURI()
-	answer := fmt.Sprintf("Digest username=%q, realm=%q, nonce=%q, uri=%q, algorithm=%s", username, fields["realm"], fields["nonce"], target, algorithm)
+	answer := fmt.Sprintf("Digest username=%q, realm=%q, nonce=%q, uri=%q, algorithm=%s",
+		username, fields["realm"], fields["nonce"], target, algorithm)
 	if opaque, ok := fields["opaque"]; ok {
 		answer += fmt.Sprintf(", opaque=%q", opaque)
 	}

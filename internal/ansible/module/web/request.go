@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/budget"
 )
 
 const (
@@ -26,6 +27,9 @@ const (
 	maxRedirects   = 10
 	defaultTimeout = 30 * time.Second
 )
+
+// RedirectPolicies are the values of follow_redirects.
+var RedirectPolicies = []string{"all", "no", "none", "safe", "urllib2", "yes"}
 
 var errNoCertificate = errors.New("the CA file holds no PEM certificate")
 
@@ -41,6 +45,8 @@ type Request struct {
 	// challenge. ForceBasicAuth sends them without waiting for one.
 	Username, Password string
 	ForceBasicAuth     bool
+	// Netrc sends the login that ~/.netrc has for the host, if there is no other.
+	Netrc bool
 	// Redirects is Ansible's follow_redirects: "all", "safe" (GET and HEAD),
 	// "none", or by default "urllib2" (also POST, as a GET).
 	Redirects string
@@ -88,11 +94,16 @@ func (r Request) exchange(ctx context.Context, client *http.Client) (*http.Respo
 	if err != nil {
 		return nil, err
 	}
-	if user := request.URL.User; user != nil && r.Username == "" {
+	user := request.URL.User
+	if user != nil && r.Username == "" {
 		r.Username = user.Username()
 		r.Password, _ = user.Password()
 	}
 	request.URL.User = nil
+	if r.Netrc && r.Username == "" && r.Header.Get("Authorization") == "" {
+		r.Username, r.Password = netrcLogin(request.URL.Hostname(), r.Environment)
+		r.ForceBasicAuth = true
+	}
 	if r.Password != "" {
 		module.Secret(ctx, r.Password)
 	}
@@ -151,9 +162,9 @@ func (r Request) checkRedirect(next *http.Request, via []*http.Request) error {
 }
 
 // ReadAll reads a body of at most [MaxBody] bytes.
-func ReadAll(body io.Reader) ([]byte, error) {
+func ReadAll(ctx context.Context, body io.Reader) ([]byte, error) {
 	var content bytes.Buffer
-	_, err := Copy(&content, body, MaxBody)
+	_, err := Copy(&content, budget.Reader(ctx, body), MaxBody)
 	return content.Bytes(), err
 }
 

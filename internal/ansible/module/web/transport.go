@@ -57,7 +57,7 @@ var pool struct {
 // Transport returns the host's transport if it has one, and otherwise the one
 // that all equal connections share.
 func (c Connection) Transport(ctx context.Context) (http.RoundTripper, error) {
-	switch transport := module.HostOf(ctx).Transport.(type) {
+	switch transport := module.RunOf(ctx).Transport.(type) {
 	case nil:
 		return c.shared()
 	case module.Forwarder:
@@ -94,9 +94,12 @@ func (c Connection) shared() (http.RoundTripper, error) {
 func (c Connection) settings() (settings, error) {
 	s := settings{insecure: c.Insecure, socket: c.UnixSocket}
 	if !c.NoProxy && c.UnixSocket == "" {
-		s.proxy = httpproxy.Config{HTTPProxy: c.getenv("http_proxy"), HTTPSProxy: c.getenv("https_proxy"), NoProxy: c.getenv("no_proxy")}
+		s.proxy = httpproxy.Config{
+			HTTPProxy: c.getenv("http_proxy"), HTTPSProxy: c.getenv("https_proxy"), NoProxy: c.getenv("no_proxy"),
+		}
 	}
-	for content, path := range map[*string]string{&s.ca: c.CAPath, &s.cert: c.ClientCert, &s.key: cmp.Or(c.ClientKey, c.ClientCert)} {
+	for content, path := range map[*string]string{&s.ca: c.CAPath, &s.cert: c.ClientCert,
+		&s.key: cmp.Or(c.ClientKey, c.ClientCert)} {
 		if path == "" {
 			continue
 		}

@@ -18,6 +18,8 @@
     - k8s_status: {conditions: [{type: A, status: "True", lastTransitionTime: "2021-01-01T00:00:00Z"}]}
       register: same
     - {k8s_status: {conditions: [{type: B, status: "False", reason: NotYet}]}, register: turned}
+    - {k8s_status: {conditions: [{type: A, status: "True", message: reworded}]}, register: reworded}
+    - {k8s_status: {conditions: [{type: A, status: "False"}]}, register: flipped}
     - {k8s_status: {conditions: [{type: B, status: "False", reason: not yet}]}, register: malformed, ignore_errors: true}
     - {k8s_status: {status: {only: this}, replace: true}, register: replaced}
     - {k8s_status: {name: none, status: {a: b}}, register: missing, ignore_errors: true}
@@ -30,6 +32,9 @@
           - not same.changed
           - turned.result.status.conditions | map(attribute='status') | list == ['True', 'False']
           - turned.result.status.conditions[0].lastTransitionTime is match('2020')
+          - turned.result.status.conditions[1].lastTransitionTime is match('20.*Z$')
+          - reworded.changed and reworded.result.status.conditions[0].lastTransitionTime is match('2020')
+          - flipped.result.status.conditions[0].lastTransitionTime is not match('2020')
           - malformed.msg is search('CamelCase') and missing.status == 404
           - replaced.result.status == dict(only='this')
           - events.results | map(attribute='result.count') | list == [1, 2, 1]
