@@ -3,12 +3,14 @@ package playbook
 import (
 	"encoding/json"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
+	"github.com/reeve/reeve/internal/ansible/redact"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
-	"github.com/reeve/reeve/internal/redact"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // JSON reports a run as one JSON object, at its end.
@@ -20,53 +22,53 @@ type JSON struct {
 }
 
 type taskRecord struct {
-	Name    string       `json:"name"`
-	Status  play.Status  `json:"status"`
-	Msg     string       `json:"msg"`
-	File    string       `json:"file"`
-	Line    int          `json:"line"`
-	Ignored bool         `json:"ignored,omitempty"`
-	Items   []itemRecord `json:"items,omitempty"`
+	Name    string        `json:"name"`
+	Status  record.Status `json:"status"`
+	Msg     string        `json:"msg"`
+	File    string        `json:"file"`
+	Line    int           `json:"line"`
+	Ignored bool          `json:"ignored,omitempty"`
+	Items   []itemRecord  `json:"items,omitempty"`
 }
 
 type itemRecord struct {
-	Item   string      `json:"item"`
-	Status play.Status `json:"status"`
-	Msg    string      `json:"msg"`
+	Item   string        `json:"item"`
+	Status record.Status `json:"status"`
+	Msg    string        `json:"msg"`
 }
 
-// Event implements [Reporter]. It masks nothing yet, since a later task may show a text to be a secret.
-func (j *JSON) Event(event *play.Event, _ Mask) {
-	msg := event.Msg
-	if msg == "" && event.Shown && !event.NoLog {
-		msg = encode(shown(event), pyjson.Options{Unicode: true})
+// Event implements [Reporter].
+func (j *JSON) Event(event record.Event) {
+	result, task := play.ResultOf(event), event.Task
+	if result.Msg == "" && result.Shown {
+		result.Msg = encode(shown(result), pyjson.Options{Unicode: true})
 	}
 	switch event.Kind {
-	case play.ItemDone:
-		j.items = append(j.items, itemRecord{event.Item, event.Status, msg})
-	case play.TaskDone:
-		j.tasks = append(j.tasks, taskRecord{event.Name, event.Status, msg, event.Position.File, event.Position.Line, event.Ignored, j.items})
+	case record.ItemEnded:
+		j.items = append(j.items, itemRecord{lastItem(event).Label, lastItem(event).Status, result.Msg})
+	case record.TaskEnded:
+		// The record's paths are relative to the working directory.
+		file, _ := filepath.Abs(task.File)
+		j.tasks = append(j.tasks, taskRecord{
+			task.Name, task.Status, result.Msg, file, task.Line, task.Ignored, j.items,
+		})
 		j.items = nil
 	}
 }
 
 // Done implements [Reporter].
-func (j *JSON) Done(result *play.Result, mask Mask) error {
+func (j *JSON) Done(result *play.Result) error {
 	tasks := append([]taskRecord{}, j.tasks...)
 	for _, failure := range result.Failures {
 		if failure.Module == "" {
-			tasks = append(tasks, taskRecord{Status: play.Failed, Msg: failure.Msg, File: failure.Position.File, Line: failure.Position.Line})
-		}
-	}
-	for i := range tasks {
-		task := &tasks[i]
-		task.Name, task.Msg = mask(task.Name), mask(task.Msg)
-		for k, item := range task.Items {
-			task.Items[k].Item, task.Items[k].Msg = mask(item.Item), mask(item.Msg)
+			tasks = append(tasks, taskRecord{
+				Status: record.TaskFailed, Msg: failure.Msg, File: failure.Position.File, Line: failure.Position.Line,
+			})
 		}
 	}
 	facts := value.NewDict(result.Facts.Len())
 	for name, v := range result.Facts.All() {
+		v = value.Masked(v)
 		if slices.Contains(result.NoLogFacts, value.Str(name)) {
 			v = redact.Mask
 		} else if _, err := pyjson.Append(nil, v); err != nil {
@@ -94,11 +96,12 @@ func encode(v value.Value, options pyjson.Options) string {
 }
 
 // shown returns what Ansible prints of a result.
-func shown(event *play.Event) *value.Dict {
-	result := event.Result.Clone()
+func shown(given play.TaskResult) *value.Dict {
+	result := given.Dict.Clone()
 	hidden := []string{"failed", "skipped", "diff"}
-	if event.Shown && event.Status != play.Failed {
-		hidden = append(hidden, "changed", "ansible_loop_var", "ansible_index_var", "ansible_loop", "failed_when_result")
+	if given.Shown && !value.Truthy(result.Dig("failed")) {
+		hidden = append(hidden,
+			"changed", "ansible_loop_var", "ansible_index_var", "ansible_loop", "failed_when_result")
 		if name, ok := result.Get("ansible_loop_var"); ok && result.Dig("msg") != nil {
 			result.Delete(name)
 		}

@@ -7,34 +7,32 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 	"github.com/reeve/reeve/internal/kube"
-	"github.com/reeve/reeve/internal/redact"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Reporter shows a run.
 type Reporter interface {
-	Event(*play.Event, Mask)
+	Event(record.Event)
 	// Done is called once, at the end.
-	Done(*play.Result, Mask) error
+	Done(*play.Result) error
 }
-
-// Mask hides every secret that the run has come across so far.
-type Mask func(string) string
 
 // Request is a run to make.
 type Request struct {
 	Plan    *play.Plan
 	Options play.Options
-	// Cluster is called when a task first needs one.
+	// Cluster is called for each task that needs one.
 	Cluster func() (*rest.Config, error)
 	// Environment is added to that of child processes.
 	Environment []string
@@ -45,58 +43,65 @@ type Request struct {
 
 // Run runs the plan and reports it. The error is the reporter's.
 func Run(ctx context.Context, request Request) (*play.Result, error) {
-	r := &run{Request: request}
-	host := &module.Host{
-		Secret:      r.secrets.Add,
+	run := &module.Run{
+		Record:      record.Start(record.Run{}),
 		Environment: func() ([]string, error) { return request.Environment, nil },
 	}
-	r.Options.Observe = func(event *play.Event) {
-		if event.Kind == play.Warning {
-			r.warn(event.Msg)
+	warn := func(message string) { fmt.Fprintln(request.Warnings, "[WARNING]:", run.Redact(message)) }
+	run.Cluster = &lazyCluster{load: request.Cluster, connect: func(config *rest.Config) (*kube.Session, error) {
+		cluster, err := kube.NewCluster(ctx, config, kube.Options{})
+		if err != nil {
+			return nil, err
+		}
+		return cluster.Session(kube.SessionOptions{Warn: warn}), nil
+	}}
+	run.Record.Listen(func(event record.Event) {
+		if event.Kind == record.Warned {
+			fmt.Fprintln(request.Warnings, "[WARNING]:", event.Text)
 		} else {
-			r.Reporter.Event(event, r.mask)
+			request.Reporter.Event(event)
 		}
-	}
-	connect := func() (*kube.Session, error) { return r.connect(ctx) }
-	result := r.Plan.Run(kube.WithSession(module.WithHost(ctx, host), connect), r.Options)
-	return result, r.Reporter.Done(result, r.mask)
+	})
+	result := request.Plan.Run(module.WithRun(ctx, run), request.Options)
+	return result, request.Reporter.Done(result)
 }
 
-type run struct {
-	Request
-	session *kube.Session
-	secrets redact.Secrets
-	// known is how many of the session's Secrets are in secrets.
-	known int
+// lazyCluster connects when a task first needs it, and again if a task has changed the kubeconfig.
+type lazyCluster struct {
+	load    func() (*rest.Config, error)
+	connect func(*rest.Config) (*kube.Session, error)
+	// config is that of the last of sessions.
+	config   *rest.Config
+	sessions []*kube.Session
 }
 
-func (r *run) connect(ctx context.Context) (*kube.Session, error) {
-	if r.session != nil {
-		return r.session, nil
-	}
-	config, err := r.Cluster()
+func (c *lazyCluster) Connect() (*kube.Session, error) {
+	config, err := c.load()
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := kube.NewCluster(ctx, config, kube.Options{})
-	if err != nil {
-		return nil, err
-	}
-	r.session = cluster.Session(kube.SessionOptions{Warn: r.warn})
-	return r.session, nil
-}
-
-func (r *run) warn(message string) { fmt.Fprintln(r.Warnings, "[WARNING]:", r.mask(message)) }
-
-func (r *run) mask(text string) string {
-	if r.session != nil {
-		for _, secret := range r.session.Secrets()[r.known:] {
-			r.secrets.AddObject(secret)
-			r.known++
+	if !reflect.DeepEqual(config, c.config) {
+		session, err := c.connect(config)
+		if err != nil {
+			return nil, err
 		}
+		c.config, c.sessions = config, append(c.sessions, session)
 	}
-	return r.secrets.Apply(text)
+	return c.sessions[len(c.sessions)-1], nil
 }
+
+// Distrust has nothing to do, as such a session remembers nothing.
+func (*lazyCluster) Distrust() {}
+
+func (c *lazyCluster) Secrets() (secrets [][]byte) {
+	for _, session := range c.sessions {
+		secrets = append(secrets, session.Secrets()...)
+	}
+	return secrets
+}
+
+// lastItem is the one that an ItemEnded event reports.
+func lastItem(event record.Event) record.Item { return event.Task.Items[len(event.Task.Items)-1] }
 
 // ExtraVars reads the arguments of -e: key=value words, JSON or YAML, @FILE, or
 // @- for stdin. A later one wins.

@@ -12,16 +12,17 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
-	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/record"
+	"github.com/reeve/reeve/internal/term"
 )
 
 // Text reports a run as it goes, in the manner of ansible-playbook.
 type Text struct {
 	// Out takes the report, and Errors the place and source line of each failure.
 	Out, Errors io.Writer
-	Style       console.Style
+	Style       term.Style
 	// Verbose prints every result.
 	Verbose bool
 
@@ -30,31 +31,34 @@ type Text struct {
 }
 
 // Event implements [Reporter].
-func (t *Text) Event(event *play.Event, mask Mask) {
+func (t *Text) Event(event record.Event) {
+	task := event.Task
 	switch event.Kind {
-	case play.PlayStarted:
+	case record.PlayStarted:
 		t.started = true
-		t.banner("PLAY [" + mask(event.Name) + "]")
-	case play.TaskStarted:
+		t.banner("PLAY [" + event.Text + "]")
+	case record.TaskStarted:
 		t.looped = false
-		title, name := "TASK", mask(event.Name)
-		if event.Handler {
+		title, name := "TASK", task.Name
+		if task.Handler {
 			title = "RUNNING HANDLER"
 		}
-		if event.Role != "" {
-			name = event.Role + " : " + name
+		if task.Role != "" {
+			name = task.Role + " : " + name
 		}
 		t.banner(title + " [" + name + "]")
-	case play.Retrying:
-		fmt.Fprintln(t.Out, t.Style.Dim(fmt.Sprintf("FAILED - RETRYING: [localhost]: %s (%s).", mask(event.Name), cmp.Or(event.Item, "retrying"))))
-	case play.ItemDone:
+	case record.Retrying:
+		left := task.Attempts - task.Attempt
+		fmt.Fprintln(t.Out, t.Style.Dim(fmt.Sprintf("FAILED - RETRYING: [localhost]: %s (%d retries left).",
+			task.Name, left)))
+	case record.ItemEnded:
 		t.looped = true
-		t.result(event, mask)
-	case play.TaskDone:
-		if !t.looped || event.Status == play.Failed && event.Result.Dig("results") == nil {
-			t.result(event, mask)
+		t.result(event, lastItem(event).Status)
+	case record.TaskEnded:
+		if !t.looped || task.Status == record.TaskFailed && play.ResultOf(event).Dict.Dig("results") == nil {
+			t.result(event, task.Status)
 		}
-		if event.Ignored {
+		if task.Ignored {
 			fmt.Fprintln(t.Out, t.Style.Cyan("...ignoring"))
 		}
 	}
@@ -62,47 +66,54 @@ func (t *Text) Event(event *play.Event, mask Mask) {
 
 func (t *Text) banner(title string) {
 	const width = 79
-	fmt.Fprintf(t.Out, "\n%s %s\n", t.Style.Bold(title), strings.Repeat("*", max(3, width-utf8.RuneCountInString(title))))
+	fmt.Fprintf(t.Out, "\n%s %s\n",
+		t.Style.Bold(title), strings.Repeat("*", max(3, width-utf8.RuneCountInString(title))))
 }
 
-func (t *Text) result(event *play.Event, mask Mask) {
-	t.diffs(event.Result.Dig("diff"), mask)
-	line, paint := string(event.Status)+": [localhost]", t.Style.Green
-	switch event.Status {
-	case play.Changed:
+func (t *Text) result(event record.Event, status record.Status) {
+	result := play.ResultOf(event)
+	t.diffs(result.Dict.Dig("diff"))
+	line, paint := string(status)+": [localhost]", t.Style.Green
+	switch status {
+	case record.TaskChanged:
 		paint = t.Style.Yellow
-	case play.Skipped:
+	case record.TaskSkipped:
 		line, paint = "skipping: [localhost]", t.Style.Cyan
-	case play.Failed:
-		if paint = t.Style.Red; event.Kind == play.TaskDone {
+	case record.TaskFailed:
+		paint = t.Style.Red
+		if event.Kind == record.TaskEnded {
 			line = "fatal: [localhost]: FAILED!"
 		}
 	}
-	if event.Kind == play.ItemDone {
-		line += " => (item=" + cmp.Or(event.Item, "None") + ")"
+	if event.Kind == record.ItemEnded {
+		line += " => (item=" + cmp.Or(lastItem(event).Label, "None") + ")"
 	}
-	if event.Result != nil && (event.Shown || t.Verbose || event.Status == play.Failed) {
-		line += " => " + encode(shown(event), pyjson.Options{SortKeys: true, Unicode: true, Multiline: event.Shown, Indent: "    "})
+	if result.Dict != nil && (result.Shown || t.Verbose || status == record.TaskFailed) {
+		line += " => " + encode(shown(result), pyjson.Options{
+			SortKeys: true, Unicode: true, Multiline: result.Shown, Indent: "    ",
+		})
 	}
-	fmt.Fprintln(t.Out, paint(mask(line)))
+	fmt.Fprintln(t.Out, paint(line))
 }
 
-func (t *Text) diffs(diffs value.Value, mask Mask) {
+func (t *Text) diffs(diffs value.Value) {
 	items, ok := value.Items(diffs)
 	if !ok {
 		items = []value.Value{diffs}
 	}
 	for _, item := range items {
 		change, _ := item.(*value.Dict)
-		if prepared := change.Dig("prepared"); prepared != nil {
-			fmt.Fprintln(t.Out, mask(value.Str(prepared)))
+		prepared := change.Dig("prepared")
+		if prepared != nil {
+			fmt.Fprintln(t.Out, value.Str(prepared))
 		}
 		before, beforeText := side(change, "before")
 		after, afterText := side(change, "after")
 		// The first line repeats the two names.
 		_, unified, _ := strings.Cut(string(diff.Diff(before, beforeText, after, afterText)), "\n")
-		for line := range strings.Lines(mask(unified)) {
-			switch line = strings.TrimSuffix(line, "\n"); {
+		for line := range strings.Lines(unified) {
+			line = strings.TrimSuffix(line, "\n")
+			switch {
 			case strings.HasPrefix(line, "+"):
 				line = t.Style.Green(line)
 			case strings.HasPrefix(line, "-"):
@@ -115,41 +126,45 @@ func (t *Text) diffs(diffs value.Value, mask Mask) {
 
 // side returns the heading and text of a diff's "before" or "after".
 func side(change *value.Dict, name string) (heading string, text []byte) {
-	if heading = name; change.Dig(name+"_header") != nil {
+	heading = name
+	if change.Dig(name+"_header") != nil {
 		heading += ": " + value.Str(change.Dig(name+"_header"))
 	}
 	content := change.Dig(name)
 	if plain, ok := value.AsString(content); ok || content == nil {
 		return heading, []byte(plain)
 	}
-	return heading, []byte(encode(content, pyjson.Options{SortKeys: true, Unicode: true, Multiline: true, Indent: "    "}) + "\n")
+	return heading, []byte(encode(content,
+		pyjson.Options{SortKeys: true, Unicode: true, Multiline: true, Indent: "    "}) + "\n")
 }
 
 // Done implements [Reporter].
-func (t *Text) Done(result *play.Result, mask Mask) (err error) {
+func (t *Text) Done(result *play.Result) (err error) {
 	if t.started {
 		recap := result.Recap
 		t.banner("PLAY RECAP")
-		_, err = fmt.Fprintf(t.Out, "%-26s : ok=%-4d changed=%-4d unreachable=0    failed=%-4d skipped=%-4d rescued=%-4d ignored=%d\n\n",
+		_, err = fmt.Fprintf(t.Out,
+			"%-26s : ok=%-4d changed=%-4d unreachable=0    failed=%-4d skipped=%-4d rescued=%-4d ignored=%d\n\n",
 			"localhost", recap.OK, recap.Changed, recap.Failed, recap.Skipped, recap.Rescued, recap.Ignored)
 	}
 	for _, failure := range result.Failures {
-		fmt.Fprintln(t.Errors, "ERROR!", nearby(mask(failure.Error())))
-		if at := cmp.Or(failure.Cause, failure.Position); !failure.NoLog {
-			t.excerpt(at, mask)
+		fmt.Fprintln(t.Errors, "ERROR!", nearby(failure.Error()))
+		at := cmp.Or(failure.Cause, failure.Position)
+		if !failure.NoLog {
+			t.excerpt(at)
 		}
 	}
 	return err
 }
 
 // excerpt shows a source line, with a mark below the column.
-func (t *Text) excerpt(at value.Position, mask Mask) {
+func (t *Text) excerpt(at value.Position) {
 	const longest = 400
 	line := play.SourceLine(at)
 	if line == "" || len(line) > longest {
 		return
 	}
-	fmt.Fprintf(t.Errors, "%5d | %s\n", at.Line, mask(line))
+	fmt.Fprintf(t.Errors, "%5d | %s\n", at.Line, line)
 	if at.Column > 0 && at.Column <= longest {
 		fmt.Fprintf(t.Errors, "      | %s^\n", strings.Repeat(" ", at.Column-1))
 	}

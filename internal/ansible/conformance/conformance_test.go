@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,8 +17,8 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/engine/core"
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 )
 
 type recordedCase struct {
@@ -26,20 +29,26 @@ type recordedCase struct {
 	Expect  answer            `json:"expect"`
 	Newer   answer            `json:"expect_2_20"`
 	Differs string            `json:"differs"`
+	// PlaybookOnly says why an operator would give another answer.
+	PlaybookOnly string `json:"playbook_only"`
 }
 
 type answer struct {
 	Result json.RawMessage `json:"result"`
 	Fails  bool            `json:"fails"`
+	// Error is the kind of a failure, and Task the place of the task that failed.
+	Error string `json:"error"`
+	Task  string `json:"task"`
+	Msg   string `json:"msg"`
 }
 
 func TestOwnCases(t *testing.T) {
-	runFiles(t, casesIn(t, "testdata")...)
+	runFiles(t, asPlaybook, casesIn(t, "testdata")...)
 }
 
 // TestRules runs the cases that each try one rule or one way to fail.
 func TestRules(t *testing.T) {
-	runFiles(t, casesIn(t, "testdata/rules")...)
+	runFiles(t, asPlaybook, casesIn(t, "testdata/rules")...)
 }
 
 func casesIn(t *testing.T, dir string) []string {
@@ -55,11 +64,12 @@ func TestCorpus(t *testing.T) {
 	if root == "" {
 		t.Skip("needs the corpus: set REEVE_CORPUS")
 	}
-	runFiles(t, filepath.Join(root, "ansible", "cases.jsonl"))
+	runFiles(t, asPlaybook, filepath.Join(root, "ansible", "cases.jsonl"))
 }
 
 func TestMain(m *testing.M) {
-	// The setting in which the cases were recorded. The modules have read the umask already, so a new one takes a new start.
+	// This is the setting in which the cases were recorded.
+	// The modules have read the umask already, so a new one takes a new start.
 	if syscall.Umask(0o022) != 0o022 {
 		panic(syscall.Exec(os.Args[0], os.Args, os.Environ()))
 	}
@@ -72,7 +82,21 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func runFiles(t *testing.T, paths ...string) {
+// way runs the project in root, with a case's extra vars.
+type way func(ctx context.Context, t *testing.T, c *recordedCase, root string, extra *value.Dict) *play.Result
+
+func asPlaybook(ctx context.Context, t *testing.T, c *recordedCase, root string, extra *value.Dict) *play.Result {
+	settings := play.Settings{Root: root}
+	if _, configured := c.Files["ansible.cfg"]; configured {
+		var err error
+		if settings, err = play.LoadSettings(root); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return play.NewEngine(settings, core.Plugins()).Playbook("playbook.yml").Run(ctx, play.Options{ExtraVars: extra})
+}
+
+func runFiles(t *testing.T, run way, paths ...string) {
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		if err != nil {
@@ -83,12 +107,12 @@ func runFiles(t *testing.T, paths ...string) {
 			if err := json.Unmarshal(line, &c); err != nil {
 				t.Fatalf("%s: %v", path, err)
 			}
-			t.Run(c.Name, c.check)
+			t.Run(c.Name, func(t *testing.T) { c.check(t, run) })
 		}
 	}
 }
 
-func (c *recordedCase) check(t *testing.T) {
+func (c *recordedCase) check(t *testing.T, run way) {
 	root := c.write(t)
 	t.Chdir(root)
 	extra, err := pyjson.Decode(c.Vars)
@@ -97,24 +121,17 @@ func (c *recordedCase) check(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	settings := play.Settings{Root: root}
-	if _, configured := c.Files["ansible.cfg"]; configured {
-		t.Setenv("ANSIBLE_CONFIG", filepath.Join(root, "ansible.cfg"))
-		if settings, err = play.LoadSettings(root); err != nil {
-			t.Fatal(err)
-		}
-	}
-	plan := play.NewEngine(settings, core.Plugins()).Playbook("playbook.yml")
-	result := plan.Run(ctx, play.Options{ExtraVars: extra.(*value.Dict)})
+	t.Setenv("ANSIBLE_CONFIG", filepath.Join(root, "ansible.cfg"))
+	result := run(ctx, t, c, root, extra.(*value.Dict))
 	if ctx.Err() != nil {
 		t.Fatal("the run did not end")
 	}
-	if result.Failed() {
-		if failure := result.Failures[0]; strings.Contains(failure.Msg, "internal error") || strings.Contains(failure.Msg, "not implement") {
+	for _, failure := range result.Failures {
+		if strings.Contains(failure.Msg, "internal error") || strings.Contains(failure.Msg, "not implement") {
 			t.Fatalf("the engine is at fault: %v", failure)
 		}
 	}
-	fault := c.judge(result)
+	fault := c.judge(result, root)
 	switch {
 	case c.Differs == "" && fault != "":
 		t.Errorf("%s\ntasks:\n%s", fault, c.Tasks)
@@ -139,22 +156,22 @@ func (c *recordedCase) write(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
+	write("playbook.yml", "- hosts: localhost\n  gather_facts: false\n  roles: [main]\n")
 	for name, text := range c.Files {
 		write(name, text)
 	}
 	write("roles/main/tasks/main.yml", c.Tasks)
-	write("playbook.yml", "- hosts: localhost\n  gather_facts: false\n  roles: [main]\n")
 	return root
 }
 
 // judge returns what is wrong with a run's result, or "".
-func (c *recordedCase) judge(result *play.Result) string {
+func (c *recordedCase) judge(result *play.Result, root string) string {
 	want := c.Expect.Result
 	if result.Failed() {
 		if !c.Expect.Fails {
 			return fmt.Sprintf("failed: %v\nwant: %s", result.Failures[0], canonicalJSON(want))
 		}
-		return ""
+		return c.Expect.judgeFailure(result.Failures[len(result.Failures)-1], root)
 	}
 	stored, ok := result.Facts.Get("result")
 	if !ok {
@@ -163,12 +180,63 @@ func (c *recordedCase) judge(result *play.Result) string {
 	if c.Expect.Fails {
 		want = c.Newer.Result
 	}
-	if got := canonical(stored); want == nil {
+	got := canonical(stored)
+	if want == nil {
 		return "got: " + got + "\nwant: a failure"
-	} else if got != canonicalJSON(want) {
+	}
+	if got != canonicalJSON(want) {
 		return "\n got: " + got + "\nwant: " + canonicalJSON(want)
 	}
 	return ""
+}
+
+type kind struct {
+	name    string
+	message *regexp.Regexp
+}
+
+// kinds tell failures apart by their messages. The first that matches counts.
+var kinds = []kind{
+	{"unknown", regexp.MustCompile(`no (filter|test) named|couldn't resolve|meta action|action of meta`)},
+	{
+		"syntax",
+		regexp.MustCompile(`:\d+: ((un)?expected |the comment has no closing|.* cannot be (imported|used inside))`),
+	},
+	{"loop", regexp.MustCompile(`Invalid data passed to 'loop'|^with_\w+ expects`)},
+}
+
+// kindOf sorts a failure as record.py sorts Ansible's.
+func kindOf(failure *play.Failure) string {
+	_, undefined := errors.AsType[*value.Undefined](failure.Err)
+	_, placed := errors.AsType[*value.SourceError](failure.Err)
+	known := slices.IndexFunc(kinds, func(kind kind) bool { return kind.message.MatchString(failure.Msg) })
+	switch {
+	case play.IsMissing(failure.Err):
+		return "missing"
+	case known >= 0 && (failure.Task != "" || kinds[known].name == "unknown"):
+		return kinds[known].name
+	case failure.Task == "":
+		return "load"
+	case undefined:
+		return "undefined"
+	case placed && failure.Module != "include_vars":
+		return "template"
+	}
+	return "module"
+}
+
+// judgeFailure returns how a failure differs from the recorded one, or "".
+func (a *answer) judgeFailure(failure *play.Failure, root string) string {
+	kind := kindOf(failure)
+	task := fmt.Sprintf("%s:%d", strings.TrimPrefix(failure.Position.File, root+"/"), failure.Position.Line)
+	// Ansible makes up the task that validates a role's arguments, and gives it any place.
+	placed := a.Task != "" && !strings.Contains(a.Task, "/meta/") &&
+		!strings.HasPrefix(a.Msg, "Validation of arguments")
+	if a.Error == "" || kind == a.Error && (!placed || task == a.Task) {
+		return ""
+	}
+	return fmt.Sprintf("\n got: a failure of the kind %s at %s: %s\nwant: one of the kind %s at %s: %s",
+		kind, task, failure.Msg, a.Error, a.Task, a.Msg)
 }
 
 // canonical writes a value as JSON with sorted keys, in which 3, 3.0 and "3" all differ.

@@ -1,14 +1,15 @@
 // Package play turns playbooks and roles into plans, and runs them on localhost.
 //
 // An [Engine] holds the plugins and everything parsed so far. A [Plan] is a
-// playbook or a role of that engine, and [Plan.Run] runs it once. Files of the
-// project are read at first use and never again, so to see an edit make a new
-// engine. Engines and plans are safe for concurrent use: all that a run changes
-// lives in the run.
+// playbook or a role of that engine, and [Plan.Run] runs it once. Playbooks and
+// roles are read at first use and never again, so to see an edit make a new
+// engine; templates and other files that tasks read follow their edits. Engines
+// and plans are safe for concurrent use: all that a run changes lives in the run.
 package play
 
 import (
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Options say how one run goes. The zero value is ansible-playbook's default.
@@ -16,6 +17,9 @@ type Options struct {
 	// ExtraVars beat every other variable. Their plain strings are templates,
 	// and their *value.Text is not. The run does not change them.
 	ExtraVars *value.Dict
+	// FromSpec, if set, reports whether an extra var is a key of a resource's spec.
+	// Such a one gives way to a result that is registered under its name.
+	FromSpec func(name string) bool
 	// FallbackVars lose to every other variable, but for a role default that is a
 	// dict with the same keys: that one is a placeholder for running the role by hand.
 	FallbackVars *value.Dict
@@ -24,7 +28,10 @@ type Options struct {
 	// Tags and SkipTags select tasks.
 	Tags, SkipTags []string
 	Verbosity      int
-	// FullResults is for an observer that prints results. Without it modules leave out what no task reads.
+	// Periodic says that the run's start was a matter of chance. It may then see the project's
+	// files as another run did a tenth of a second before, unless a task may have written one since.
+	Periodic bool
+	// FullResults is for a listener that prints results. Without it modules leave out what no task reads.
 	FullResults bool
 	// GatherFacts decides for plays that do not say. Nil leaves it to [Settings.Gathering].
 	GatherFacts *bool
@@ -35,79 +42,43 @@ type Options struct {
 	// modules from writing any file but the run's temporary ones. It does not wait for `until`.
 	// They are listed in [Result.NotRun].
 	DryRun bool
-	// StopAfter, if positive, ends the run without failure once that many tasks have finished.
-	StopAfter int
-	// Observe, if set, is called on the run's goroutine for each [Event]. It must not keep the pointer.
-	Observe func(*Event)
+	// Unanswered, if set, lets a dry run try the plugins whose calls all pass the run's stubs. It counts
+	// the calls that those have refused, and a plugin that adds to the count is held back after all.
+	Unanswered func() int64
+	// SourceOf, if set, says where one of ExtraVars or FallbackVars came from, for the record of a failure.
+	SourceOf func(name string) (source string, at value.Position)
 }
 
 // Lazy is a variable of [Options] that is costly to make and seldom read. It is called at each read.
 type Lazy func() value.Value
 
-// Status is how a task or a loop item ended.
-type Status string
+// Recap counts a run's tasks.
+type Recap = record.Recap
 
-// A failure that ignore_errors covers is Failed, with [Event.Ignored] set.
-const (
-	OK      Status = "ok"
-	Changed Status = "changed"
-	Skipped Status = "skipped"
-	Failed  Status = "failed"
-)
-
-// EventKind says what an [Event] reports.
-type EventKind int
-
-// A task sends TaskStarted, an ItemDone for each item of its loop, and TaskDone.
-// Retrying and Warning may come in between.
-const (
-	PlayStarted EventKind = iota
-	TaskStarted
-	ItemDone
-	Retrying
-	Warning
-	TaskDone
-)
-
-// Event is a step of a run.
-type Event struct {
-	Kind EventKind
-	// Name is the task's name, templated, or else its module. For PlayStarted it is the play's name.
-	Name string
-	// Role is the name of the task's role, if it has one.
-	Role string
-	// Module is the module's name as the task wrote it.
-	Module   string
-	Position value.Position
-	Handler  bool
-	Status   Status
-	Ignored  bool
-	// Msg is the result's msg as text, or the warning.
-	Msg string
-	// Item is the label of a loop item.
-	Item string
-	// NoLog says that the task hides its data: Msg, Item, Result and Err are then censored.
-	NoLog bool
-	// Result is what register would store.
-	Result *value.Dict
+// TaskResult is what a task or loop item gave. With no_log, all of it is censored.
+type TaskResult struct {
+	// Dict is what register would store, and Msg its msg as text. Their secrets are masked.
+	Dict *value.Dict
+	Msg  string
 	// Shown says that the result is meant to be printed, as debug's is.
 	Shown bool
-	// Err is why the task or item failed.
-	Err error
 }
 
-// Recap counts tasks as Ansible's PLAY RECAP does: a loop counts once, and OK
-// includes the changed and the ignored.
-type Recap struct {
-	OK, Changed, Skipped, Failed, Rescued, Ignored int
+// ResultOf returns the result that comes with an event of the kind ItemEnded or TaskEnded.
+func ResultOf(event record.Event) TaskResult {
+	if done, ok := event.Result.(*outcome); ok {
+		return done.public()
+	}
+	return TaskResult{}
 }
 
 // Result is what came of a run.
 type Result struct {
 	Recap Recap
-	// Ended says that the run stopped early without failure: by end_play,
-	// end_host, module.ErrEndRun or [Options.StopAfter].
-	Ended bool
+	// Unfinished says that module.ErrEndRun ended the run with tasks still to run.
+	Unfinished bool
+	// Stopped is the cause if the run was cut off from outside. Such a run has failed.
+	Stopped error
 	// Facts are what set_fact set, as stored.
 	Facts *value.Dict
 	// NoLogFacts names those of them that a task with no_log set.
@@ -116,7 +87,7 @@ type Result struct {
 	Stats *value.Dict
 	// Failures are those that failed the run, in order; rescued and ignored ones
 	// are left out. A loop has one for each failed item. A plan that does not
-	// load, and a cancelled context, give one too.
+	// load gives one too.
 	Failures []*Failure
 	// NotRun lists what [Options.DryRun] held back.
 	NotRun []NotRun
@@ -138,6 +109,8 @@ type Failure struct {
 	// Msg is the result's msg. With NoLog it and Item are censored.
 	Msg   string
 	NoLog bool
+	// Stderr is the end of what a failed command wrote there.
+	Stderr string
 	// Err is the cause, for errors.As. Its text is not censored.
 	Err error
 }
@@ -145,6 +118,9 @@ type Failure struct {
 // Error says where and why, and is safe to show.
 func (f *Failure) Error() string {
 	text := f.Msg
+	if f.Stderr != "" {
+		text += ": " + f.Stderr
+	}
 	if f.Item != "" {
 		text = "item " + f.Item + ": " + text
 	}

@@ -13,88 +13,98 @@ import (
 )
 
 // prepare templates the current task's arguments and keywords. The arguments are not decoded yet.
-func (r *run) prepare(m *module.Module) (call module.Call, err error) {
-	t, f := r.task, r.frame
-	call.Task = r
-	call.Unread = t.Register == "" && t.until == nil && t.changedWhen == nil && t.failedWhen == nil && !r.options.FullResults
-	if err = r.checkLocal(); err != nil {
+func (s *scope) prepare(m *module.Module) (call module.Call, err error) {
+	t, f := s.task, s.frame
+	call.Task, s.inputs = s, nil
+	call.Unread = t.Register == "" && t.until == nil && t.changedWhen == nil && t.failedWhen == nil &&
+		!s.options.FullResults
+	if err = s.checkLocal(); err != nil {
 		return call, err
 	}
-	if call.Args.Dict, err = r.arguments(m); err != nil {
+	if call.Args.Dict, err = s.arguments(m); err != nil {
 		return call, err
 	}
-	if call.Check, err = r.flag(cmp.Or(t.checkMode, f.checkMode), r.options.Check); err != nil {
+	if call.Check, err = s.flag(cmp.Or(t.checkMode, f.checkMode), s.options.Check); err != nil {
 		return call, err
 	}
-	if call.Diff, err = r.flag(cmp.Or(t.diff, f.diff), r.options.Diff); err != nil {
+	if call.Diff, err = s.flag(cmp.Or(t.diff, f.diff), s.options.Diff); err != nil {
 		return call, err
 	}
-	call.Environment, err = r.environment()
+	call.Environment, err = s.environment()
 	return call, err
 }
 
 // checkLocal refuses a task that is meant for another host or for the background.
-func (r *run) checkLocal() error {
-	t, f := r.task, r.frame
-	host, err := r.keyword(cmp.Or(t.delegateTo, f.delegateTo))
+func (s *scope) checkLocal() error {
+	t, f := s.task, s.frame
+	host, err := s.keyword(cmp.Or(t.delegateTo, f.delegateTo))
 	if err != nil {
 		return err
 	}
-	if value.Truthy(host) && !r.inventory.isLocal(value.Str(host)) && !isControl(t.Module) {
+	if value.Truthy(host) && !s.inventory.isLocal(value.Str(host)) && !isControl(t.Module) {
 		return fmt.Errorf("delegate_to: %s is not supported: tasks run on localhost only", value.Str(host))
 	}
 	if t.async != nil {
-		if poll, err := r.number(t.poll, 15); err != nil || poll == 0 {
+		if t.Module != nil && slices.Contains([]string{"copy", "template", "script", "unarchive"},
+			shortName(t.Module.Name)) {
+			return module.Failf("This action (%s) does not support async.", t.Action)
+		}
+		if poll, err := s.number(t.poll, 15); err != nil || poll == 0 {
 			return cmp.Or(err, errors.New("async with poll: 0 is not supported: a task cannot outlive its run"))
 		}
 	}
-	become, err := r.flag(cmp.Or(t.become, f.become), false)
+	become, err := s.flag(cmp.Or(t.become, f.become), false)
 	if become && !isControl(t.Module) {
-		r.Warn(fmt.Sprintf("become has no effect: tasks run as this process's user (uid %d)", os.Geteuid()))
+		s.Warn(fmt.Sprintf("become has no effect: tasks run as this process's user (uid %d)", os.Geteuid()))
 	}
 	return err
 }
 
 // arguments returns the current task's arguments, over those of `args` and of module_defaults.
-func (r *run) arguments(m *module.Module) (*value.Dict, error) {
-	own, err := r.templar.Run(r.task.args)
+func (s *scope) arguments(m *module.Module) (*value.Dict, error) {
+	own, err := s.templar.Run(s.task.args)
 	if err != nil {
 		return nil, err
 	}
 	args := own.(*value.Dict)
-	if r.task.wholeArgs != nil {
-		whole, err := r.templar.Run(r.task.wholeArgs)
+	if s.task.wholeArgs != nil {
+		whole, err := s.templar.Run(s.task.wholeArgs)
 		if err != nil {
 			return nil, err
 		}
 		dict, ok := whole.(*value.Dict)
 		if !ok {
-			return nil, fmt.Errorf("the arguments of %s must be a dictionary, and the template gave a %s", r.task.Action, value.TypeName(whole))
+			return nil, fmt.Errorf("invalid or malformed argument: '%s'; the arguments of %s must be a dictionary",
+				value.Str(whole), s.task.Action)
 		}
 		args = overlay(dict, args)
 	}
-	if len(r.frame.moduleDefaults)+len(r.task.moduleDefaults) > 0 {
-		defaults, err := r.defaultsFor(m)
+	if len(s.frame.moduleDefaults)+len(s.task.moduleDefaults) > 0 {
+		defaults, err := s.defaultsFor(m)
 		if err != nil {
 			return nil, err
 		}
 		args = overlay(defaults, args)
 	}
-	if args == r.task.Args {
+	shell := s.engine.settings.Executable
+	if shell != "" && m.Name == builtin+"shell" {
+		args = overlay(value.DictOf("executable", shell), args)
+	}
+	if args == s.task.Args {
 		return args, nil
 	}
-	cleaned, _ := r.withoutOmitted(args)
+	cleaned, _ := s.withoutOmitted(args)
 	return cleaned.(*value.Dict), nil
 }
 
 // defaultsFor returns the module_defaults of a module, over those of its groups.
-func (r *run) defaultsFor(m *module.Module) (*value.Dict, error) {
+func (s *scope) defaultsFor(m *module.Module) (*value.Dict, error) {
 	var ofGroup, ofModule *expr
-	for _, entry := range extend(r.frame.moduleDefaults, r.task.moduleDefaults) {
+	for _, entry := range extend(s.frame.moduleDefaults, s.task.moduleDefaults) {
 		key := value.Str(entry.Raw().(*value.Dict).Entries()[0].Key)
 		if name, ok := strings.CutPrefix(key, "group/"); ok && strings.HasPrefix(shortName(m.Name), shortName(name)) {
 			ofGroup = entry
-		} else if key == r.task.Action || r.engine.modules.find(key) == m {
+		} else if key == s.task.Action || s.engine.modules.find(key) == m {
 			ofModule = entry
 		}
 	}
@@ -103,7 +113,7 @@ func (r *run) defaultsFor(m *module.Module) (*value.Dict, error) {
 		if entry == nil {
 			continue
 		}
-		v, err := r.templar.Run(entry)
+		v, err := s.templar.Run(entry)
 		if err != nil {
 			return nil, err
 		}
@@ -130,19 +140,19 @@ func overlay(under, over *value.Dict) *value.Dict {
 	return both
 }
 
-func (r *run) isOmit(v value.Value) bool {
+func (s *scope) isOmit(v value.Value) bool {
 	text, ok := value.AsString(v)
-	return ok && text == r.engine.omit.(string)
+	return ok && text == s.engine.omit.(string)
 }
 
 // withoutOmitted drops every dict entry whose value is omit, copying only what it changes.
-func (r *run) withoutOmitted(v value.Value) (cleaned value.Value, changed bool) {
+func (s *scope) withoutOmitted(v value.Value) (cleaned value.Value, changed bool) {
 	switch v := v.(type) {
 	case *value.Dict:
 		kept := v
 		for _, entry := range v.Entries() {
-			item, itemChanged := r.withoutOmitted(entry.Value)
-			omitted := r.isOmit(item)
+			item, itemChanged := s.withoutOmitted(entry.Value)
+			omitted := s.isOmit(item)
 			if (omitted || itemChanged) && kept == v {
 				kept = v.Clone()
 			}
@@ -156,7 +166,7 @@ func (r *run) withoutOmitted(v value.Value) (cleaned value.Value, changed bool) 
 	case *value.List:
 		kept := v
 		for i, item := range v.Items {
-			if item, changed := r.withoutOmitted(item); changed {
+			if item, changed := s.withoutOmitted(item); changed {
 				if kept == v {
 					kept = value.NewList(slices.Clone(v.Items)...)
 				}
@@ -169,28 +179,29 @@ func (r *run) withoutOmitted(v value.Value) (cleaned value.Value, changed bool) 
 }
 
 // environment returns the current task's, as NAME=value.
-func (r *run) environment() ([]string, error) {
-	if len(r.frame.environment)+len(r.task.environment) == 0 {
+func (s *scope) environment() ([]string, error) {
+	if len(s.frame.environment)+len(s.task.environment) == 0 {
 		return nil, nil
 	}
 	merged := &value.Dict{}
-	for _, e := range extend(r.frame.environment, r.task.environment) {
-		v, err := r.keyword(e)
+	for _, e := range extend(s.frame.environment, s.task.environment) {
+		v, err := s.keyword(e)
 		if err != nil {
 			return nil, err
 		}
 		for _, item := range itemsOf(v) {
 			dict, ok := item.(*value.Dict)
 			if !ok && value.Truthy(item) {
-				r.Warn("could not parse environment value, skipping it: it must be a dictionary")
+				s.Warn("could not parse environment value, skipping it: it must be a dictionary")
 			}
 			for name, setting := range dict.All() {
-				if !r.isOmit(setting) {
+				if !s.isOmit(setting) {
 					merged.Set(name, setting)
 				}
 			}
 		}
 	}
+	s.inputs = append(s.inputs, merged)
 	var settings []string
 	for name, setting := range merged.All() {
 		settings = append(settings, value.Str(name)+"="+value.Str(setting))
@@ -199,27 +210,27 @@ func (r *run) environment() ([]string, error) {
 }
 
 // keyword evaluates a keyword. It gives nil for one that is unset or omitted.
-func (r *run) keyword(e *expr) (value.Value, error) {
+func (s *scope) keyword(e *expr) (value.Value, error) {
 	if e == nil {
 		return nil, nil
 	}
-	v, err := r.templar.Run(e)
-	if err != nil || r.isOmit(v) {
+	v, err := s.templar.Run(e)
+	if err != nil || s.isOmit(v) {
 		return nil, err
 	}
 	return v, nil
 }
 
-func (r *run) flag(e *expr, standard bool) (bool, error) {
-	return typedKeyword(r, e, module.Bool, standard)
+func (s *scope) flag(e *expr, standard bool) (bool, error) {
+	return typedKeyword(s, e, module.Bool, standard)
 }
 
-func (r *run) number(e *expr, standard float64) (float64, error) {
-	return typedKeyword(r, e, module.Float, standard)
+func (s *scope) number(e *expr, standard float64) (float64, error) {
+	return typedKeyword(s, e, module.Float, standard)
 }
 
-func typedKeyword[T bool | float64](r *run, e *expr, to module.Type, standard T) (T, error) {
-	v, err := r.keyword(e)
+func typedKeyword[T bool | float64](s *scope, e *expr, to module.Type, standard T) (T, error) {
+	v, err := s.keyword(e)
 	if v == nil {
 		return standard, err
 	}
@@ -230,8 +241,8 @@ func typedKeyword[T bool | float64](r *run, e *expr, to module.Type, standard T)
 	return converted.(T), nil
 }
 
-func (r *run) text(e *expr, standard string) (string, error) {
-	v, err := r.keyword(e)
+func (s *scope) text(e *expr, standard string) (string, error) {
+	v, err := s.keyword(e)
 	if v == nil {
 		return standard, err
 	}
@@ -239,9 +250,9 @@ func (r *run) text(e *expr, standard string) (string, error) {
 }
 
 // label evaluates text that is only shown, and leaves it as written if that fails.
-func (r *run) label(e *expr) string {
-	if v, err := r.templar.Run(e); err == nil {
-		return value.Str(v)
+func (s *scope) label(e *expr) string {
+	if v, err := s.templar.Run(e); err == nil {
+		return s.show(v)
 	}
 	return value.Str(e.Raw())
 }

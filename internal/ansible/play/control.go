@@ -17,16 +17,16 @@ import (
 const builtin = "ansible.builtin."
 
 var (
-	fileParams = []module.Param{{Name: "file", Type: module.Str, Required: true}}
+	fileParam = module.Param{Name: "file", Type: module.Str, Required: true, Check: value.CheckPath}
 
 	// These have no Run: the runner itself acts on them.
 	setFactModule      = &module.Module{Name: builtin + "set_fact", AnyArgs: true, FreeForm: rawParams, CheckMode: true}
-	metaModule         = &module.Module{Name: builtin + "meta", Params: []module.Param{{Name: "free_form"}}, FreeForm: "free_form", CheckMode: true}
-	includeTasksModule = &module.Module{Name: builtin + "include_tasks", Params: fileParams, FreeForm: "file", CheckMode: true}
-	bareIncludeModule  = &module.Module{Name: builtin + "include", Params: fileParams, FreeForm: "file", CheckMode: true}
-	importTasksModule  = &module.Module{Name: builtin + "import_tasks", Params: fileParams, FreeForm: "file", CheckMode: true}
-	includeRoleModule  = &module.Module{Name: builtin + "include_role", Params: roleParams(false), CheckMode: true}
-	importRoleModule   = &module.Module{Name: builtin + "import_role", Params: roleParams(true), CheckMode: true}
+	metaModule         = freeForm("meta", module.Param{Name: "free_form"})
+	includeTasksModule = freeForm("include_tasks", fileParam)
+	bareIncludeModule  = freeForm("include", fileParam)
+	importTasksModule  = freeForm("import_tasks", fileParam)
+	includeRoleModule  = &module.Module{Name: builtin + "include_role", Params: roleParams, CheckMode: true}
+	importRoleModule   = &module.Module{Name: builtin + "import_role", Params: roleParams, CheckMode: true}
 
 	debugModule = &module.Module{Name: builtin + "debug", CheckMode: true, Params: []module.Param{
 		{Name: "msg"}, {Name: "var"}, {Name: "verbosity", Type: module.Int},
@@ -35,9 +35,12 @@ var (
 		{Name: "that", Required: true}, {Name: "fail_msg", Aliases: []string{"msg"}, Default: "Assertion failed"},
 		{Name: "success_msg", Default: "All assertions passed"}, {Name: "quiet", Type: module.Bool},
 	}}
-	includeVarsModule = &module.Module{Name: builtin + "include_vars", FreeForm: "file", CheckMode: true, Params: includeVarsParams}
-	validateModule    = &module.Module{Name: builtin + "validate_argument_spec", CheckMode: true, Params: []module.Param{
-		{Name: "argument_spec", Type: module.Dict, Required: true}, {Name: "provided_arguments", Type: module.Dict}, {Name: "validate_args_context", Type: module.Dict},
+	includeVarsModule = &module.Module{
+		Name: builtin + "include_vars", FreeForm: "file", CheckMode: true, Params: includeVarsParams,
+	}
+	validateModule = &module.Module{Name: builtin + "validate_argument_spec", CheckMode: true, Params: []module.Param{
+		{Name: "argument_spec", Type: module.Dict, Required: true}, {Name: "provided_arguments", Type: module.Dict},
+		{Name: "validate_args_context", Type: module.Dict},
 	}}
 
 	// controlModules act on the run, and on nothing outside it.
@@ -46,14 +49,20 @@ var (
 
 // The modules' code refers back to them, which Go allows only from init.
 func init() {
-	debugModule.Run, assertModule.Run, includeVarsModule.Run, validateModule.Run = debug, assert, includeVars, validateArguments
+	debugModule.Run, assertModule.Run = debug, assert
+	includeVarsModule.Run, validateModule.Run = includeVars, validateArguments
 	setupParams := []module.Param{
-		{Name: "filter", Type: module.List}, {Name: "gather_subset"}, {Name: "gather_timeout"}, {Name: "fact_path"}, {Name: "parallel"},
+		{Name: "filter", Type: module.List}, {Name: "gather_subset", Type: module.List},
+		{Name: "fact_path", Type: module.Path}, {Name: "gather_timeout", Type: module.Int},
+		{Name: "parallel", Type: module.Bool},
 	}
 	controlModules = []*module.Module{
-		setFactModule, metaModule, includeTasksModule, bareIncludeModule, importTasksModule, includeRoleModule, importRoleModule,
+		setFactModule, metaModule, includeTasksModule, bareIncludeModule, importTasksModule,
+		includeRoleModule, importRoleModule,
 		debugModule, assertModule, includeVarsModule, validateModule,
-		{Name: builtin + "fail", CheckMode: true, Run: fail, Params: []module.Param{{Name: "msg", Default: "Failed as requested from task"}}},
+		{Name: builtin + "fail", CheckMode: true, Run: fail, Params: []module.Param{
+			{Name: "msg", Default: "Failed as requested from task"},
+		}},
 		{Name: builtin + "setup", CheckMode: true, Run: setup, Params: setupParams},
 		{Name: builtin + "gather_facts", CheckMode: true, Run: setup, Params: setupParams},
 		{Name: builtin + "add_host", CheckMode: true, Run: addHost, AnyArgs: true},
@@ -61,20 +70,25 @@ func init() {
 			{Name: "key", Type: module.Str, Required: true}, {Name: "parents", Type: module.List, Default: "all"},
 		}},
 		{Name: builtin + "set_stats", CheckMode: true, Run: setStats, Params: []module.Param{
-			{Name: "data", Type: module.Dict}, {Name: "per_host", Type: module.Bool, Default: false}, {Name: "aggregate", Type: module.Bool, Default: true},
+			{Name: "data"}, {Name: "per_host", Default: false}, {Name: "aggregate", Default: true},
 		}},
 	}
 }
 
-func roleParams(public bool) []module.Param {
-	return []module.Param{
-		{Name: "name", Aliases: []string{"role"}, Type: module.Str, Required: true},
-		{Name: "tasks_from", Type: module.Str}, {Name: "vars_from", Type: module.Str},
-		{Name: "defaults_from", Type: module.Str}, {Name: "handlers_from", Type: module.Str},
-		{Name: "public", Type: module.Bool, Default: public},
-		{Name: "allow_duplicates", Type: module.Bool, Default: true},
-		{Name: "rolespec_validate", Type: module.Bool, Default: true},
-	}
+// freeForm returns a control module whose one parameter may be given without its name.
+func freeForm(name string, param module.Param) *module.Module {
+	return &module.Module{Name: builtin + name, Params: []module.Param{param}, FreeForm: param.Name, CheckMode: true}
+}
+
+var roleParams = []module.Param{
+	{Name: "name", Aliases: []string{"role"}, Type: module.Str, Required: true, Check: value.CheckPath},
+	{Name: "tasks_from", Type: module.Str, Check: value.CheckPath},
+	{Name: "vars_from", Type: module.Str, Check: value.CheckPath},
+	{Name: "defaults_from", Type: module.Str, Check: value.CheckPath},
+	{Name: "handlers_from", Type: module.Str, Check: value.CheckPath},
+	{Name: "public", Type: module.Bool},
+	{Name: "allow_duplicates", Type: module.Bool, Default: true},
+	{Name: "rolespec_validate", Type: module.Bool, Default: true},
 }
 
 func ownPlugins() Plugins {
@@ -103,14 +117,14 @@ func kindOf(m *module.Module) kind {
 	return kindModule
 }
 
-func (r *run) setFact(args *value.Dict) outcome {
+func (x *executor) setFact(args *value.Dict) outcome {
 	done := outcome{facts: value.NewDict(args.Len())}
 	for _, entry := range args.Entries() {
 		if entry.Key == "cacheable" {
 			done.cacheable, _ = module.ParseBool(entry.Value)
 			continue
 		}
-		key, err := r.templar.Template(entry.Key)
+		key, err := x.templar.Template(entry.Key)
 		if err != nil {
 			return broken(err)
 		}
@@ -122,7 +136,7 @@ func (r *run) setFact(args *value.Dict) outcome {
 		if err := checkVariableName(name); err != nil {
 			return broken(err)
 		}
-		done.facts.Set(key, r.factValue(entry.Value))
+		done.facts.Set(key, x.factValue(entry.Value))
 	}
 	if done.facts.Len() == 0 {
 		return broken(errors.New("no key/value pairs provided, at least one is required for set_fact"))
@@ -132,8 +146,8 @@ func (r *run) setFact(args *value.Dict) outcome {
 }
 
 // factValue makes booleans of the four words that classic templating would leave as text.
-func (r *run) factValue(v value.Value) value.Value {
-	if text, ok := value.AsString(v); ok && len(text) <= len("false") && !r.engine.settings.Native {
+func (s *scope) factValue(v value.Value) value.Value {
+	if text, ok := value.AsString(v); ok && len(text) <= len("false") && !s.engine.settings.Native {
 		switch strings.ToLower(text) {
 		case "true", "yes":
 			return true
@@ -144,26 +158,30 @@ func (r *run) factValue(v value.Value) value.Value {
 	return v
 }
 
-func (r *run) meta(args module.Args) outcome {
+func (x *executor) meta(args module.Args) outcome {
 	action := args.Str("free_form")
-	if written, ok := r.task.Args.Dig("free_form").(string); ok && templar.IsTemplate(written) {
+	if written, ok := x.task.Args.Dig("free_form").(string); ok && templar.IsTemplate(written) {
 		return broken(fmt.Errorf("the action of meta cannot be a template: %s", written))
 	}
 	done := outcome{result: value.DictOf("changed", false, "msg", action)}
 	switch action {
 	case "noop", "refresh_inventory", "reset_connection", "clear_host_errors":
 	case "clear_facts":
-		r.hostFacts, r.injected, r.gatherAt, r.gathered = nil, nil, time.Time{}, false
+		x.hostFacts, x.injected, x.gatherAt, x.gathered, x.lacksPython = nil, nil, time.Time{}, false, false
 	case "flush_handlers":
-		if done.flush = true; r.frame.handler {
+		done.flush = true
+		if x.frame.handler {
 			return broken(errors.New("flush_handlers cannot be used as a handler"))
 		}
 	case "end_play", "end_host", "end_batch":
 		done.next = endPlay
+		x.shared.Record.Doubt("the play ended early")
 	case "end_role":
-		if done.next = endRole; r.frame.role == nil || r.frame.handler {
+		if x.frame.role == nil || x.frame.handler {
 			return broken(errors.New("end_role can be used only in a role's tasks"))
 		}
+		done.next = endRole
+		x.shared.Record.Doubt("the role ended early")
 	default:
 		return broken(fmt.Errorf("invalid meta action requested: %s", action))
 	}
@@ -171,39 +189,40 @@ func (r *run) meta(args module.Args) outcome {
 }
 
 func debug(_ context.Context, call *module.Call) (*value.Dict, error) {
-	r := call.Task.(*run)
+	s := call.Task.(*scope)
 	expression := call.Args.Value("var")
-	_, hasMsg := r.task.Args.Get("msg")
+	_, hasMsg := s.task.Args.Get("msg")
 	switch {
 	case expression != nil && call.Args.Has("msg"):
 		return nil, brokenError{errors.New("parameters are mutually exclusive: msg|var")}
-	case call.Args.Int("verbosity") > int64(r.options.Verbosity):
+	case call.Args.Int("verbosity") > int64(s.options.Verbosity):
 		return value.DictOf("skipped_reason", "Verbosity threshold not met.", "skipped", true), nil
 	case expression != nil:
-		return r.debugVariable(expression)
-	case call.Args.Has("msg") || hasMsg && r.task.Args.Dig("msg") == nil:
+		return s.debugVariable(expression)
+	case call.Args.Has("msg") || hasMsg && s.task.Args.Dig("msg") == nil:
 		return value.DictOf("msg", call.Args.Value("msg")), nil
 	}
 	return value.DictOf("msg", "Hello world!"), nil
 }
 
-func (r *run) debugVariable(expression value.Value) (*value.Dict, error) {
+func (s *scope) debugVariable(expression value.Value) (*value.Dict, error) {
 	const notDefined = "VARIABLE IS NOT DEFINED!"
 	text, ok := value.AsString(expression)
 	if !ok {
 		// Data is no expression, so it names no variable.
-		if kind := value.TypeName(expression); kind == "list" || kind == "dict" {
+		kind := value.TypeName(expression)
+		if kind == "list" || kind == "dict" {
 			expression = "<class '" + kind + "'>"
 		}
 		return value.DictOf(expression, notDefined), nil
 	}
 	source := "{{" + text + "}}"
 	if _, isData := expression.(*value.Text); isData && checkVariableName(text) != nil {
-		return nil, errors.New("var is marked as unsafe, and cannot be evaluated: write the expression without {{ }}")
+		return value.DictOf(expression, value.Unsafe(source)), nil
 	} else if templar.IsTemplate(text) {
 		source = text
 	}
-	v, err := r.templar.Template(source)
+	v, err := s.templar.Template(source)
 	if isUndefined(err) {
 		v, err = notDefined, nil
 	}
@@ -215,43 +234,52 @@ func fail(_ context.Context, call *module.Call) (*value.Dict, error) {
 }
 
 func assert(_ context.Context, call *module.Call) (*value.Dict, error) {
-	r := call.Task.(*run)
-	r.quiet = call.Args.Bool("quiet")
+	s := call.Task.(*scope)
+	s.quiet = call.Args.Bool("quiet")
 	for _, name := range []string{"fail_msg", "success_msg"} {
-		if kind := value.TypeName(call.Args.Value(name)); kind != "str" && kind != "list" {
+		kind := value.TypeName(call.Args.Value(name))
+		if kind != "str" && kind != "list" {
 			return nil, brokenError{fmt.Errorf("%s must be a string or a list of strings, not a %s", name, kind)}
 		}
 	}
-	conditions := r.task.that
-	_, writtenAsList := r.task.Args.Dig("that").(*value.List)
-	if given := call.Args.Value("that"); conditions == nil || !writtenAsList && value.TypeName(given) != "str" {
+	conditions := s.task.that
+	_, writtenAsList := s.task.Args.Dig("that").(*value.List)
+	given := call.Args.Value("that")
+	if conditions == nil || !writtenAsList && value.TypeName(given) != "str" {
 		conditions = nil
 		for _, item := range itemsOf(given) {
-			conditions = append(conditions, r.engine.templates.CompileCondition(item, r.task.Position))
+			conditions = append(conditions, s.engine.templates.CompileCondition(item, s.task.Position))
 		}
 	}
-	failing, err := r.firstFalse(conditions)
+	failing, err := s.firstFalse(conditions)
 	switch {
 	case err != nil:
 		return nil, brokenError{err}
 	case failing != nil:
 		assertion := failing.Raw()
 		if !writtenAsList {
-			assertion = r.templar.Shown(failing)
+			assertion = s.templar.Shown(failing)
 		}
-		return value.DictOf("failed", true, "evaluated_to", false, "assertion", assertion, "msg", call.Args.Value("fail_msg")), nil
+		return value.DictOf("failed", true, "evaluated_to", false, "assertion", assertion,
+			"msg", call.Args.Value("fail_msg")), nil
 	}
 	return value.DictOf("msg", call.Args.Value("success_msg")), nil
 }
 
 func setStats(_ context.Context, call *module.Call) (*value.Dict, error) {
-	r := call.Task.(*run)
-	if r.result.Stats == nil {
-		r.result.Stats = &value.Dict{}
+	s := call.Task.(*scope)
+	if s.stats == nil {
+		s.stats = &value.Dict{}
 	}
+	if call.Args.Has("data") && call.Args.Map("data") == nil {
+		return nil, module.Failf("The 'data' option needs to be a dictionary/hash")
+	}
+	// A word that is no boolean counts as false here.
+	aggregate, _ := module.ParseBool(call.Args.Value("aggregate"))
+	perHost, _ := module.ParseBool(call.Args.Value("per_host"))
 	data := &value.Dict{}
 	for key, v := range call.Args.Map("data").All() {
-		key, err := r.templar.Template(key)
+		key, err := s.templar.Template(key)
 		if err == nil {
 			err = checkVariableName(value.Str(key))
 		}
@@ -259,15 +287,15 @@ func setStats(_ context.Context, call *module.Call) (*value.Dict, error) {
 			return nil, err
 		}
 		data.Set(key, v)
-		if old, ok := r.result.Stats.Lookup(key); ok && call.Args.Bool("aggregate") {
+		if old, ok := s.stats.Lookup(key); ok && aggregate {
 			if sum, err := value.Operate(value.Add, old, v); err == nil {
 				v = sum
 			} else {
 				v = mergeHashes(old, v)
 			}
 		}
-		r.result.Stats.Set(key, v)
+		s.stats.Set(key, v)
 	}
-	stats := value.DictOf("data", data, "per_host", call.Args.Value("per_host"), "aggregate", call.Args.Value("aggregate"))
+	stats := value.DictOf("data", data, "per_host", perHost, "aggregate", aggregate)
 	return value.DictOf("ansible_stats", stats), nil
 }

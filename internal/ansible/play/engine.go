@@ -20,10 +20,11 @@ type Engine struct {
 	lookups   registry[module.Lookup]
 	fallback  Fallback
 	shadows   shadows
+	// keywords are those that the settings give to every play.
+	keywords keywords
 	// omit is the value of the variable omit, which no resource can guess.
-	omit         value.Value
-	machineFacts func() *value.Dict
-	inventory    func() (*declared, error)
+	omit      value.Value
+	inventory func() (*declared, error)
 
 	project       project
 	dataFiles     parsedFiles[string, string]
@@ -34,6 +35,7 @@ type Engine struct {
 	roles         memo[roleRequest, loadedRole]
 	uses          memo[useKey, *roleUse]
 	found         memo[search, found]
+	decrypted     memo[string, string]
 }
 
 const omitPrefix, omitDigits = "__omit_place_holder__", 40
@@ -45,14 +47,15 @@ func NewEngine(settings Settings, plugins ...Plugins) *Engine {
 		settings.Root = root
 	}
 	e := &Engine{
-		settings:     settings,
-		modules:      registry[module.Module]{},
-		lookups:      registry[module.Lookup]{},
-		omit:         omitPrefix + strings.ToLower(rand.Text() + rand.Text())[:omitDigits],
-		machineFacts: sync.OnceValue(machineFacts),
+		settings: settings,
+		modules:  registry[module.Module]{},
+		lookups:  registry[module.Lookup]{},
+		omit:     omitPrefix + strings.ToLower(rand.Text() + rand.Text())[:omitDigits],
 	}
 	e.inventory = sync.OnceValues(e.loadInventory)
+	e.project.keyring = settings.Vault
 	e.project.add(settings.Root)
+	e.dataFiles.followEdits, e.varsFiles.followEdits, e.templateFiles.followEdits = true, true, true
 	var libraries []jinja.Library
 	for _, set := range append([]Plugins{ownPlugins()}, plugins...) {
 		for _, m := range set.Modules {
@@ -66,7 +69,10 @@ func NewEngine(settings Settings, plugins ...Plugins) *Engine {
 			e.fallback = set.Fallback
 		}
 	}
-	e.templates = templar.New(templar.Options{Libraries: libraries, Native: settings.Native, Extensions: settings.Extensions})
+	e.templates = templar.New(templar.Options{
+		Libraries: libraries, Native: settings.Native, Extensions: settings.Extensions,
+	})
+	e.keywords = e.settingsAsKeywords()
 	return e
 }
 
@@ -76,6 +82,10 @@ func (e *Engine) Close() {
 		e.fallback.Close()
 	}
 }
+
+// Freeze keeps each template and file of variables as it was first read. It is for a
+// program that watches the files itself, and makes a new engine once an edit has proved sound.
+func (e *Engine) Freeze() { e.project.frozen.Store(true) }
 
 // Settings returns those that the engine was made with.
 func (e *Engine) Settings() Settings { return e.settings }

@@ -11,7 +11,7 @@ import (
 
 // located gives a position to an error that has none.
 func located(err error, at value.Position) error {
-	if inner, ok := errors.AsType[*value.SourceError](err); err == nil || ok && inner.Position.File != "" {
+	if inner, ok := errors.AsType[*value.SourceError](err); err == nil || ok && inner.File != "" {
 		return err
 	}
 	return &value.SourceError{Position: at, Err: err}
@@ -39,7 +39,8 @@ func SourceLine(at value.Position) string {
 	}
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; number == at.Line {
+		number++
+		if number == at.Line {
 			return strings.TrimRight(strings.TrimPrefix(string(line), "\ufeff"), "\r\n")
 		}
 	}

@@ -7,21 +7,38 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/redact"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/budget"
 )
+
+// executor runs the current task to its outcome: its conditions, loop, retries and module.
+type executor struct {
+	*scope
+	reporter *reporter
+	// performed counts the tasks that have begun.
+	performed int
+}
 
 // outcome is how a task or one item of its loop ended.
 type outcome struct {
 	// result is what register stores. The runner owns it.
 	result                   *value.Dict
 	changed, skipped, failed bool
+	// reporter is set once the outcome is reported.
+	reporter *reporter
+	// reply is what a failed module left under [module.ReplyKey].
+	reply value.Value
 	// err is why it failed.
 	err error
-	// noLog says that a loop's item hides its data.
-	noLog bool
+	// noLog says that the task or item hides its data, and shown that its result is meant to be printed.
+	noLog, shown bool
+	// swallowed says that the module failed, and failed_when said otherwise.
+	swallowed bool
+	// timedOut says that the task's timeout ended the module, which no condition can undo or retry.
+	timedOut bool
 	// ignored says that ignore_errors covers a failed item, or all of a loop's.
 	ignored bool
 	// broken says that the task could not be put together, which ends its loop and its retries.
@@ -34,6 +51,8 @@ type outcome struct {
 	flush bool
 	// include is what a dynamic include asked for.
 	include *inclusion
+	// size estimates the bytes of result, if the run has a budget.
+	size int
 	// label names a loop's item, and items are a loop's outcomes.
 	label string
 	items []outcome
@@ -44,109 +63,128 @@ func broken(err error) outcome {
 	msg := err.Error()
 	if isUndefined(err) {
 		msg = "The task includes an option with an undefined variable. The error was: " + msg
+	} else if worded, ok := errors.AsType[module.WordedError](err); ok {
+		msg = redact.Cause(err, worded)
 	}
 	return outcome{result: value.DictOf("failed", true, "msg", value.Unsafe(msg)), failed: true, broken: true, err: err}
 }
 
 func skipped(pairs ...value.Value) outcome {
-	return outcome{result: value.DictOf(append([]value.Value{"changed", false, "skipped", true}, pairs...)...), skipped: true}
-}
-
-// runTask runs one task that is not a block or an import, and acts on its outcome.
-func (r *run) runTask(t *Task, f *frame) flow {
-	r.at(t, f)
-	if err := r.ctx.Err(); err != nil {
-		return r.abort(located(context.Cause(r.ctx), t.Position))
-	}
-	if limit := r.options.StopAfter; limit > 0 && r.finished >= limit {
-		r.result.Ended = true
-		return halt
-	}
-	if !f.handler {
-		if chosen, err := r.selected(); err != nil {
-			return r.abort(located(err, t.Position))
-		} else if !chosen {
-			return proceed
-		}
-	}
-	done := r.perform()
-	r.finished++
-	return r.conclude(&done)
+	pairs = append([]value.Value{"changed", false, "skipped", true}, pairs...)
+	return outcome{result: value.DictOf(pairs...), skipped: true}
 }
 
 // perform runs the current task. A panic in a module or filter fails this task alone.
-func (r *run) perform() (done outcome) {
+func (x *executor) perform() (done outcome) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.view, r.template = viewTask, rendering{}
+			x.view, x.template = viewTask, rendering{}
 			done = broken(fmt.Errorf("internal error, please report it: %v", cause))
 		}
 	}()
-	if r.engine.shadows.some.Load() {
-		r.templar.Override = r.ownFunc
+	x.performed++
+	if x.engine.shadows.some.Load() {
+		x.templar.Override = x.ownFunc
 	}
 	// A no_log that cannot be evaluated yet, as it may need the loop's item, counts as on.
-	noLog, err := r.flag(cmp.Or(r.task.noLog, r.frame.noLog), false)
-	r.noLog = noLog || err != nil
-	r.emit(TaskStarted, nil, false)
-	if r.task.loop != nil && r.task.kind != kindMeta {
-		return r.loop()
+	noLog, err := x.flag(cmp.Or(x.task.noLog, x.frame.noLog), false)
+	x.noLog = noLog || err != nil
+	x.reporter.recordStart()
+	if x.task.loop != nil && x.task.kind != kindMeta {
+		return x.loop()
 	}
-	return r.once()
+	return x.onceCharged()
+}
+
+// chargeArguments charges the run for the copies of their text that a module makes as it encodes, merges and sends.
+func (x *executor) chargeArguments(args *value.Dict) error {
+	const copies = 5
+	if x.shared.Memory == nil || args == nil {
+		return nil
+	}
+	survey, _ := value.Inspect(args) // Those past a limit count for as much as was seen.
+	return budget.Take(x.ctx, copies*survey.Bytes)
+}
+
+// onceCharged is once, after which the run is charged only for the outcome.
+func (x *executor) onceCharged() outcome {
+	// outcomeBytes is for the outcome itself, a loop's variables and the item's place in the record.
+	const outcomeBytes = 600
+	memory := x.shared.Memory
+	if memory == nil {
+		return x.once()
+	}
+	mark := memory.Mark()
+	done := x.once()
+	if done.broken {
+		return done
+	}
+	done.size = outcomeBytes + value.Footprint(done.result)
+	memory.Rewind(mark, done.size)
+	if err := budget.Take(x.ctx, 0); err != nil {
+		return broken(err)
+	}
+	return done
 }
 
 // once runs the current task for one item, or without a loop.
-func (r *run) once() outcome {
-	if done, skip := r.skip(); skip {
+func (x *executor) once() outcome {
+	if done, skip := x.skip(); skip {
 		return done
 	}
-	if r.task.noLog != nil || r.frame.noLog != nil {
-		noLog, err := r.flag(cmp.Or(r.task.noLog, r.frame.noLog), false)
-		if r.noLog = noLog || err != nil; err != nil {
+	if x.task.noLog != nil || x.frame.noLog != nil {
+		noLog, err := x.flag(cmp.Or(x.task.noLog, x.frame.noLog), false)
+		x.noLog = noLog || err != nil
+		if err != nil {
 			return broken(err)
 		}
 	}
-	if r.task.kind.isInclude() {
-		return r.planInclude()
+	if x.task.kind.isInclude() {
+		return x.planInclude()
 	}
-	m, err := r.module()
+	m, err := x.module()
 	if err != nil {
 		// Ansible would have run it or refused the file, so nothing may ignore or rescue this.
 		done := broken(err)
 		done.next = halt
 		return done
 	}
-	call, err := r.prepare(m)
+	call, err := x.prepare(m)
 	if err != nil {
 		return broken(err)
 	}
-	if r.task.until == nil && r.task.retries == nil {
-		return r.attempt(m, call, 0)
+	if !isControl(m) {
+		x.noteArguments()
 	}
-	return r.retry(m, call)
+	if x.task.until == nil && x.task.retries == nil {
+		return x.attempt(m, call, 0)
+	}
+	return x.retry(m, call)
 }
 
 // skip evaluates the conditions of the task and of all around it.
-func (r *run) skip() (outcome, bool) {
-	for _, conditions := range [...][]*condition{r.frame.when, r.task.when} {
-		failing, err := r.firstFalse(conditions)
+func (x *executor) skip() (outcome, bool) {
+	defer x.reporter.noteOnChange()
+	for _, conditions := range [...][]*condition{x.frame.when, x.task.when} {
+		failing, err := x.firstFalse(conditions)
 		if err != nil {
 			done := broken(err)
 			done.result.Set("msg", value.Unsafe(err.Error()))
 			return done, true
 		}
 		if failing != nil {
-			return skipped("skip_reason", "Conditional result was False", "false_condition", value.MarkUnsafe(r.templar.Shown(failing))), true
+			shown := value.MarkUnsafe(x.templar.Shown(failing))
+			return skipped("skip_reason", "Conditional result was False", "false_condition", shown), true
 		}
 	}
 	return outcome{}, false
 }
 
-func (r *run) firstFalse(conditions []*condition) (*condition, error) {
+func (s *scope) firstFalse(conditions []*condition) (*condition, error) {
 	for _, c := range conditions {
-		holds, err := r.templar.Test(c)
+		holds, err := s.templar.Test(c)
 		if err != nil {
-			return nil, fmt.Errorf("The conditional check '%s' failed. The error was: %w", value.Str(c.Raw()), err) //nolint:staticcheck // Ansible's wording.
+			return nil, module.Failf("The conditional check '%s' failed. The error was: %w", value.Str(c.Raw()), err)
 		}
 		if !holds {
 			return c, nil
@@ -156,26 +194,28 @@ func (r *run) firstFalse(conditions []*condition) (*condition, error) {
 }
 
 // retry runs a module until the task's condition holds, or else until it does not fail.
-func (r *run) retry(m *module.Module, call module.Call) outcome {
-	retries, err := r.number(r.task.retries, 3)
+func (x *executor) retry(m *module.Module, call module.Call) outcome {
+	retries, err := x.number(x.task.retries, 3)
 	if err != nil {
 		return broken(err)
 	}
-	delay, err := r.number(r.task.delay, 5)
+	delay, err := x.number(x.task.delay, 5)
 	if err != nil {
 		return broken(err)
 	}
 	if retries < 1 {
-		return r.attempt(m, call, 0)
+		return x.attempt(m, call, 0)
 	}
+	mark := x.shared.Memory.Mark()
 	for attempt := 1; ; attempt++ {
-		done := r.attempt(m, call, attempt)
-		if done.broken || done.next != proceed || m.Outside && r.options.DryRun {
+		x.shared.Memory.Rewind(mark, 0)
+		done := x.attempt(m, call, attempt)
+		if done.broken || done.timedOut || done.next != proceed || m.Outside && x.options.DryRun {
 			return done
 		}
 		met := !done.failed
-		if r.task.until != nil {
-			failing, err := r.firstFalse(r.task.until)
+		if x.task.until != nil {
+			failing, err := x.firstFalse(x.task.until)
 			if err != nil {
 				return broken(err)
 			}
@@ -184,24 +224,30 @@ func (r *run) retry(m *module.Module, call module.Call) outcome {
 		if met {
 			return done
 		}
-		if r.options.DryRun {
+		if x.options.DryRun {
 			// Nothing that the run asked for has happened, so there is nothing to wait for.
-			r.holdBack("until")
+			x.holdBack("until")
 			return done
 		}
 		if attempt > int(retries) {
 			done.result.Set("attempts", int64(retries))
+			if done.result.Dig("failed_when_result") == false {
+				// failed_when has the last word on the run, though not on the result.
+				done.result.Set("failed", true)
+				done.swallowed = true
+				return done
+			}
 			done.fail(cmp.Or(done.err, fmt.Errorf("the until condition did not hold after %d retries", int(retries))))
 			return done
 		}
-		done.label = fmt.Sprintf("%d retries left", int(retries)-attempt+1)
-		r.emit(Retrying, &done, false)
+		x.reporter.recordRetry(&done, attempt, int(retries)+1)
 		if delay < 0 {
 			delay = 1
 		}
-		if err := r.sleep(delay); err != nil {
+		if err := x.sleep(delay); err != nil {
 			return broken(err)
 		}
+		x.reporter.recordAttempt(attempt + 1)
 	}
 }
 
@@ -210,41 +256,31 @@ func (o *outcome) fail(err error) {
 	o.result.Set("failed", true)
 }
 
-func (r *run) sleep(seconds float64) error {
-	if seconds > 0 {
-		defer module.Waiting(r.ctx)()
-		select {
-		case <-time.After(duration(seconds)):
-		case <-r.ctx.Done():
-		}
-	}
-	return context.Cause(r.ctx)
-}
-
-func duration(seconds float64) time.Duration {
-	const century = 100 * 365 * 24 * 3600
-	return time.Duration(min(seconds, century) * float64(time.Second))
+func (x *executor) sleep(seconds float64) error {
+	// The task may be waiting for a file to change.
+	defer x.engine.project.round.Add(1)
+	return module.Sleep(x.ctx, module.Seconds(seconds))
 }
 
 // attempt calls the module once, and lets changed_when and failed_when judge the result.
-func (r *run) attempt(m *module.Module, call module.Call, number int) outcome {
-	done := r.invoke(m, call)
-	t := r.task
-	if done.broken || call.Unread && t.loop == nil {
+func (x *executor) attempt(m *module.Module, call module.Call, number int) outcome {
+	done := x.invoke(m, call)
+	t := x.task
+	if done.broken || done.timedOut || call.Unread && t.loop == nil {
 		return done
 	}
 	if number > 0 {
 		done.result.Set("attempts", int64(number))
 	}
 	for name, v := range done.facts.All() {
-		r.setLocal(name, v)
+		x.setLocal(name, v)
 	}
-	r.showResult(&done)
+	x.showResult(&done)
 	if done.skipped {
 		return done
 	}
 	if t.changedWhen != nil {
-		failing, err := r.firstFalse(t.changedWhen)
+		failing, err := x.firstFalse(t.changedWhen)
 		if err != nil {
 			done.result.Set("changed_when_result", value.Unsafe(err.Error()))
 			done.fail(err)
@@ -252,11 +288,13 @@ func (r *run) attempt(m *module.Module, call module.Call, number int) outcome {
 		}
 		done.changed = failing == nil
 		done.result.Set("changed", done.changed)
-		r.showResult(&done)
+		x.showResult(&done)
 	}
 	if t.failedWhen != nil {
-		failing, err := r.firstFalse(t.failedWhen)
-		if done.failed = failing == nil; err != nil {
+		failing, err := x.firstFalse(t.failedWhen)
+		done.swallowed = done.failed && failing != nil
+		done.failed = failing == nil
+		if err != nil {
 			done.result.Set("failed_when_result", value.Unsafe(err.Error()))
 			done.fail(err)
 			return done
@@ -268,87 +306,121 @@ func (r *run) attempt(m *module.Module, call module.Call, number int) outcome {
 		} else if done.err == nil {
 			done.err = errors.New("the failed_when condition holds")
 		}
-		r.showResult(&done)
+		x.showResult(&done)
 	}
 	return done
 }
 
 // showResult lets the task's own conditions, and its later items, see the result so far.
-func (r *run) showResult(done *outcome) {
-	if r.task.Register != "" {
-		r.setLocal(r.task.Register, done.result.Clone())
+func (x *executor) showResult(done *outcome) {
+	if x.task.Register != "" {
+		x.setLocal(x.task.Register, done.result.Clone())
 	}
 }
 
-func (r *run) setLocal(name, v value.Value) {
-	if r.locals == nil {
-		r.locals = value.NewDict(4)
+func (s *scope) setLocal(name, v value.Value) {
+	if s.locals == nil {
+		s.locals = value.NewDict(4)
 	}
-	r.locals.Set(name, v)
+	s.locals.Set(name, v)
 }
 
 // invoke calls a module, unless check mode or a dry run holds it back.
-func (r *run) invoke(m *module.Module, call module.Call) outcome {
-	switch r.task.kind {
+func (x *executor) invoke(m *module.Module, call module.Call) outcome {
+	switch x.task.kind {
 	case kindSetFact:
-		return r.setFact(call.Args.Dict)
+		return x.setFact(call.Args.Dict)
 	case kindMeta:
-		return r.meta(call.Args)
+		return x.meta(call.Args)
 	}
-	args, err := module.Decode(r.ctx, m, call.Args.Dict)
+	if err := x.chargeArguments(call.Args.Dict); err != nil {
+		return broken(err)
+	}
+	args, err := module.Decode(x.ctx, m, call.Args.Dict)
 	switch {
 	case err != nil && isControl(m):
 		return broken(err)
 	case err != nil:
-		return r.interpret(nil, err, call.Unread)
+		done := x.interpret(nil, err, call.Unread)
+		x.trace(m, &call, &done)
+		return done
 	case call.Check && !m.CheckMode:
 		return skipped("failed", false, "msg", "check mode is not supported for this task")
-	case r.options.DryRun && r.leavesTraces(m, args):
-		r.holdBack(m.Name)
+	case x.options.DryRun && x.leavesTraces(m, &module.Call{Args: args, Environment: call.Environment}):
+		x.holdBack(m.Name)
 		return skipped("failed", false, "msg", "not run in a dry run")
 	}
 	call.Args = args
-	result, err := r.callModule(m, call)
-	r.noteTemporary(m, result)
-	if r.task.async != nil && result != nil && !isControl(m) {
-		// The task has been waited for, so its job is over.
-		result = overlay(result, value.DictOf("started", int64(1), "finished", int64(1), "ansible_job_id", "j"+strconv.Itoa(r.finished)))
+	unanswered := x.unanswered()
+	result, err := x.callModule(m, call)
+	if x.unanswered() > unanswered {
+		x.holdBack(m.Name)
+		return skipped("failed", false, "msg", "not run in a dry run")
 	}
-	return r.interpret(result, err, call.Unread)
+	x.noteTemporary(m, result)
+	if x.task.async != nil && result != nil && !isControl(m) {
+		// The task has been waited for, so its job is over.
+		job := "j" + strconv.Itoa(x.performed)
+		result = overlay(result, value.DictOf("started", int64(1), "finished", int64(1), "ansible_job_id", job))
+	}
+	done := x.interpret(result, err, call.Unread)
+	x.trace(m, &call, &done)
+	done.reply, _ = done.result.Delete(module.ReplyKey)
+	var late timeoutError
+	late, done.timedOut = errors.AsType[timeoutError](err)
+	if done.timedOut {
+		done.result.Set("timedout", value.DictOf("period", int64(late.seconds)))
+	}
+	return done
 }
 
-func (r *run) callModule(m *module.Module, call module.Call) (*value.Dict, error) {
-	ctx := r.ctx
-	limit, err := r.number(cmp.Or(r.task.timeout, r.task.async, r.frame.timeout), 0)
+// timeoutError says that a task's timeout keyword ended its module.
+type timeoutError struct {
+	error
+	seconds float64
+}
+
+func (x *executor) callModule(m *module.Module, call module.Call) (*value.Dict, error) {
+	limit, err := x.number(cmp.Or(x.task.timeout, x.task.async, x.frame.timeout), 0)
 	if err != nil {
 		return nil, err
 	}
+	unlimited := x.ctx
+	// pause and wait_for leave nothing half done, so a run that drains need not wait for them.
+	if m.Outside && m.Name != builtin+"pause" && m.Name != builtin+"wait_for" {
+		unlimited = x.commands
+	}
+	ctx := unlimited
 	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, duration(limit))
+		ctx, cancel = context.WithTimeout(ctx, module.Seconds(limit))
 		defer cancel()
 	}
 	result, err := m.Run(ctx, &call)
-	if m.Outside || !isControl(m) && strings.HasPrefix(m.Name, "ansible.builtin.") {
-		r.wrote = true
+	if m.Outside || m.Writes != "" || !isControl(m) && strings.HasPrefix(m.Name, builtin) {
+		x.wrote = true
+		x.engine.project.round.Add(1)
 	}
-	if m.Outside {
-		r.actedOutside()
+	if m.ActsOutside(&call) {
+		x.shared.ActedOutside()
 	}
-	if err != nil && ctx.Err() != nil && r.ctx.Err() == nil {
-		err = fmt.Errorf("The %s action failed to execute in the expected time frame (%g) and was terminated", r.task.Action, limit) //nolint:staticcheck // Ansible's wording.
+	switch {
+	case unlimited.Err() != nil:
+		// Whatever the module says of itself, it may not have finished.
+		return nil, brokenError{context.Cause(unlimited)}
+	case err == nil || ctx.Err() == nil:
+		return result, err
 	}
-	return result, err
-}
-
-func (r *run) actedOutside() {
-	if acted := module.HostOf(r.ctx).ActedOutside; acted != nil {
-		acted()
+	const late = "The %s action failed to execute in the expected time frame (%g) and was terminated"
+	err = fmt.Errorf(late, x.task.Action, limit) //nolint:staticcheck // Ansible's wording.
+	if x.task.timeout == nil && x.task.async != nil {
+		return result, err
 	}
+	return result, timeoutError{err, limit}
 }
 
 // interpret completes what a module returned.
-func (r *run) interpret(returned *value.Dict, err error, unread bool) outcome {
+func (x *executor) interpret(returned *value.Dict, err error, unread bool) outcome {
 	if fault, ok := errors.AsType[brokenError](err); ok {
 		return broken(fault.error)
 	}
@@ -359,9 +431,9 @@ func (r *run) interpret(returned *value.Dict, err error, unread bool) outcome {
 	}
 	done := outcome{result: value.NewDict(returned.Len() + 3)}
 	if errors.Is(err, module.ErrEndRun) {
-		done.next, err = halt, nil
+		done.next, err = endRun, nil
 	}
-	trusted := r.task.kind == kindIncludeVars
+	trusted := x.task.kind == kindIncludeVars
 	for _, entry := range returned.Entries() {
 		v := entry.Value
 		if !trusted && (!unread || entry.Key == "ansible_facts") {
@@ -370,14 +442,16 @@ func (r *run) interpret(returned *value.Dict, err error, unread bool) outcome {
 		done.result.Set(entry.Key, v)
 	}
 	result := done.result
-	done.facts, _ = result.Dig("ansible_facts").(*value.Dict)
+	if x.task.Module != debugModule {
+		done.facts, _ = result.Dig("ansible_facts").(*value.Dict)
+	}
 	done.changed, done.skipped = value.Truthy(result.Dig("changed")), value.Truthy(result.Dig("skipped"))
 	for _, warning := range itemsOf(result.Dig("warnings")) {
-		r.Warn(value.Str(warning))
+		x.Warn(value.Str(warning))
 	}
 	said, hasSaid := result.Get("failed")
 	if err == nil && (value.Truthy(said) || !hasSaid && value.Truthy(result.Dig("rc"))) {
-		err = errors.New(cmp.Or(messageOf(result), "the module failed"))
+		err = errors.New(cmp.Or(messageOf(value.Masked(result).(*value.Dict)), "the module failed"))
 	}
 	if _, ok := result.Get("msg"); !ok && err != nil {
 		result.Set("msg", value.Unsafe(err.Error()))
@@ -389,7 +463,8 @@ func (r *run) interpret(returned *value.Dict, err error, unread bool) outcome {
 }
 
 func messageOf(result *value.Dict) string {
-	if msg := result.Dig("msg"); msg != nil {
+	msg := result.Dig("msg")
+	if msg != nil {
 		return value.Str(msg)
 	}
 	return ""

@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
+	"github.com/reeve/reeve/internal/ansible/vault"
 )
 
 // memo is a cache that stops growing at maxRemembered entries, since a
@@ -38,10 +42,22 @@ func (m *memo[K, V]) put(key K, v V) {
 	}
 }
 
-// project knows which directories hold the project's own, unchanging files.
+// project knows which directories hold the project's own files, which are worth remembering.
 type project struct {
+	// frozen says that no edit of them is looked for. See [Engine.Freeze].
+	frozen atomic.Bool
+	// round rises as a run begins, has slept or may have written a file.
+	// A file is looked at once in each round, however often it is used.
+	round atomic.Uint64
+	// roundBegan is when a run last began one.
+	roundBegan atomic.Pointer[time.Time]
+	// encrypted has the files that were Ansible Vault's when they were read.
+	encrypted memo[string, bool]
+	// mutex guards roots.
 	mutex sync.RWMutex
 	roots []string
+	// keyring opens the files that are encrypted.
+	keyring vault.Keyring
 }
 
 func (p *project) add(dir string) {
@@ -54,6 +70,23 @@ func (p *project) add(dir string) {
 	p.roots = append(p.roots, dir+"/")
 }
 
+// sharedRound is how long periodic runs may join a round that another run began.
+const sharedRound = 100 * time.Millisecond
+
+func (p *project) beginRound(periodic bool) {
+	now, began := time.Now(), p.roundBegan.Load()
+	if periodic && began != nil && now.Sub(*began) < sharedRound {
+		return
+	}
+	p.round.Add(1)
+	p.roundBegan.Store(new(now))
+}
+
+// trusts reports whether a file that was last looked at in one round needs no look in another.
+func (p *project) trusts(looked *atomic.Uint64, round uint64) bool {
+	return p.frozen.Load() || looked.Load() == round
+}
+
 func (p *project) holds(path string) bool {
 	p.mutex.RLock()
 	defer p.mutex.RUnlock()
@@ -61,34 +94,61 @@ func (p *project) holds(path string) bool {
 }
 
 // parsedFiles remembers what the project's files of one kind parse to.
-type parsedFiles[K comparable, T any] struct{ memo[K, *parsedFile[T]] }
+type parsedFiles[K comparable, T any] struct {
+	memo[K, *parsedFile[T]]
+	// followEdits has each run look whether the file has changed, as a mounted ConfigMap does.
+	followEdits bool
+}
 
 type parsedFile[T any] struct {
+	// info is nil if the file was so new that a further edit might not show in it.
+	info   fs.FileInfo
+	looked atomic.Uint64
 	data   []byte
 	parsed T
 	err    error
 }
 
+// timeGrain is more than the coarsest step of a file system's times.
+const timeGrain = 3 * time.Second
+
+func (f *parsedFile[T]) sameAs(now fs.FileInfo) bool {
+	return f.info != nil && os.SameFile(f.info, now) && f.info.Size() == now.Size() &&
+		f.info.ModTime().Equal(now.ModTime())
+}
+
 // load returns a file's parse. With recheck it reads a known file again, and
 // parses it again if it has changed.
-func (c *parsedFiles[K, T]) load(p *project, key K, path string, recheck bool, parse func([]byte) (T, error)) (T, error) {
+func (c *parsedFiles[K, T]) load(
+	p *project, key K, path string, recheck bool, parse func([]byte) (T, error),
+) (T, error) {
 	known, ok := c.get(key)
-	if ok && !recheck {
+	round := p.round.Load()
+	if ok && !recheck && (!c.followEdits || p.trusts(&known.looked, round)) {
 		return known.parsed, known.err
 	}
-	data, err := readFile(path)
-	if err != nil {
-		var none T
-		return none, err
+	info, err := os.Stat(path)
+	if err == nil && ok && !recheck && known.sameAs(info) {
+		known.looked.Store(round)
+		return known.parsed, known.err
 	}
-	if !ok || !bytes.Equal(known.data, data) {
-		known = &parsedFile[T]{data: data}
-		known.parsed, known.err = parse(data)
-		if p.holds(path) {
-			c.put(key, known)
-		}
+	now := &parsedFile[T]{}
+	now.looked.Store(round)
+	if err == nil && time.Since(info.ModTime()).Abs() > timeGrain {
+		now.info = info
 	}
-	return known.parsed, known.err
+	if now.data, err = p.read(path); err != nil {
+		return now.parsed, err
+	}
+	if ok && bytes.Equal(known.data, now.data) {
+		now.parsed, now.err = known.parsed, known.err
+	} else {
+		now.parsed, now.err = parse(now.data)
+	}
+	if p.holds(path) {
+		c.put(key, now)
+	}
+	return now.parsed, now.err
 }
 
 func readFile(path string) ([]byte, error) {
@@ -111,7 +171,8 @@ var varsExtensions = []string{".yml", ".yaml", ".json", ""}
 // extension, or every such file below it if it is a directory.
 func namedFiles(name string) []string {
 	for _, extension := range varsExtensions {
-		if path := name + extension; pypath.IsDir(path) {
+		path := name + extension
+		if pypath.IsDir(path) {
 			return filesBelow(path, 0)
 		} else if pypath.Exists(path) {
 			return []string{path}

@@ -16,8 +16,11 @@ type frame struct {
 	blockVars, params []*varSet
 	// includeDirs lists the directories of the including files, nearest first.
 	includeDirs string
-	depth       int
-	handler     bool
+	// depth counts the includes and imports around the tasks, and includes the former alone.
+	depth, includes int
+	handler         bool
+	// onChange says that an include around the tasks runs or not by what the run has changed.
+	onChange bool
 }
 
 // enter returns the frame inside a block or import.
@@ -61,8 +64,10 @@ func (f *frame) inRole(use *roleUse) *frame {
 
 // descend notes, in a frame that is still being made, that t includes or imports its tasks.
 func (f *frame) descend(t *Task) error {
-	if f.depth++; f.depth > maxIncludeDepth {
-		return t.Position.Errorf("includes are nested deeper than the limit of %d; does a file include itself without end?", maxIncludeDepth)
+	f.depth++
+	if f.depth > maxIncludeDepth {
+		const tooDeep = "includes are nested deeper than the limit of %d; does a file include itself without end?"
+		return t.Position.Errorf(tooDeep, maxIncludeDepth)
 	}
 	if f.includeDirs == "" {
 		f.includeDirs = t.dir

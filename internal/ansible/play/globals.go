@@ -4,17 +4,18 @@ import (
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
+	"github.com/reeve/reeve/internal/ansible/py/pytime"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pytime"
 )
 
 // globals are the functions that Ansible adds to every template.
 func globals() []*jinja.Func {
-	const params = "name, *terms, wantlist=False, errors='strict', allow_unsafe=False, **options"
+	const params = "_lookup, *terms, wantlist=False, errors='strict', allow_unsafe=False, **options"
 	lookup := func(name string, list bool) *jinja.Func {
-		return &jinja.Func{Name: name, Params: params, KeepsText: true, TakesUndefined: true, Run: func(c *jinja.Call) (value.Value, error) {
-			return c.State().(*run).callLookup(c, list || c.Bool("wantlist"))
-		}}
+		return &jinja.Func{Name: name, Params: params, KeepsText: true, TakesUndefined: true,
+			Run: func(c *jinja.Call) (value.Value, error) {
+				return c.State().(*scope).callLookup(c, list || c.Bool("wantlist"))
+			}}
 	}
 	return []*jinja.Func{
 		lookup("lookup", false), lookup("query", true), lookup("q", true),
@@ -35,7 +36,8 @@ func now(c *jinja.Call) (value.Value, error) {
 }
 
 func undef(c *jinja.Call) (value.Value, error) {
-	if hint, _ := value.AsString(c.Arg("hint")); hint != "" {
+	hint, _ := value.AsString(c.Arg("hint"))
+	if hint != "" {
 		return &value.Undefined{Message: hint}, nil
 	}
 	return &value.Undefined{Message: "Mandatory variable has not been overridden"}, nil

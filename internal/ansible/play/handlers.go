@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/spell"
 )
@@ -18,17 +19,17 @@ type handler struct {
 	notified bool
 }
 
-func (r *run) addHandlers(tasks []*Task, f *frame) error {
+func (l *linker) addHandlers(tasks []*Task, f *frame) error {
 	list := len(f.play.listeners)
 	for _, t := range tasks {
 		var err error
 		switch t.kind {
 		case kindBlock:
-			err = r.addHandlers(t.Block, f.enter(&t.keywords))
+			err = l.addHandlers(t.Block, f.enter(&t.keywords))
 		case kindImportTasks:
 			var to *target
-			if to, err = r.resolveImport(t, f); err == nil {
-				err = r.addHandlers(to.file.tasks, to.frame)
+			if to, err = l.resolveImport(t, f); err == nil {
+				err = l.addHandlers(to.file.tasks, to.frame)
 			}
 		case kindIncludeRole, kindImportRole:
 			err = fmt.Errorf("using %s as a handler is not supported", t.Action)
@@ -37,60 +38,100 @@ func (r *run) addHandlers(tasks []*Task, f *frame) error {
 			home.handler = true
 			f.play.listeners = append(f.play.listeners, &handler{task: t, frame: &home, list: list})
 		}
-		if err = cmp.Or(err, r.spendImport()); err != nil {
+		if err = cmp.Or(err, l.spendImport()); err != nil {
 			return located(err, t.Position)
 		}
 	}
 	return nil
 }
 
-// notify marks the handlers that the current task names.
+// notify notes the topics that the current task names. Which handlers they mean is
+// settled at the next flush, so a role that is loaded twice in between has its handler run once.
 func (r *run) notify() error {
 	topics, err := r.keyword(cmp.Or(r.task.notify, r.frame.notify))
 	if topics == nil {
 		return err
 	}
-	// Of handlers with one name only one counts: the first in the last list to be loaded.
-	handlers := slices.SortedStableFunc(slices.Values(r.frame.play.listeners), func(a, b *handler) int { return b.list - a.list })
-	names := r.handlerNames(handlers)
+	p := r.frame.play
+	known := r.nameHandlers(p)
 	for _, item := range itemsOf(topics) {
 		topic := value.Str(item)
-		var taken []string
-		for i, h := range handlers {
-			role, name := h.frame.role, names[i]
-			named := name == topic || role != nil && (topic == role.Name+" : "+name || topic == role.fullName()+" : "+name)
-			if (named || slices.Contains(h.task.listen, topic)) && (name == "" || !slices.Contains(taken, name)) {
-				h.notified, taken = true, append(taken, name)
+		answering := known.answering(topic)
+		switch {
+		case answering == nil:
+			err := module.Failf("The requested handler '%s' was not found in either the main handlers list "+
+				"nor in the listening handlers list%s", topic, spell.Hint(topic, known.names))
+			if !r.engine.settings.AllowMissingHandler {
+				return err
 			}
-		}
-		if taken == nil {
-			return fmt.Errorf("the requested handler '%s' was not found among the handlers or their listen topics%s", topic, spell.Hint(topic, names))
+			r.Warn(err.Error())
+		case r.frame.handler:
+			markNotified(answering)
+		case !slices.Contains(p.notified, topic):
+			p.notified = append(p.notified, topic)
 		}
 	}
 	return nil
 }
 
-func (r *run) handlerNames(handlers []*handler) []string {
-	current := r.step
-	defer func() { r.step = current }()
-	names := make([]string, len(handlers))
-	for i, h := range handlers {
-		if r.at(h.task, h.frame); h.task.name != nil {
-			names[i] = r.label(h.task.name)
+func markNotified(handlers []*handler) {
+	for _, h := range handlers {
+		h.notified = true
+	}
+}
+
+// namedHandlers are a play's handlers, those of the last list to be loaded first, and their names as they are now.
+type namedHandlers struct {
+	handlers []*handler
+	names    []string
+}
+
+// answering returns the handlers that a topic means. Of those with one name only the first counts.
+func (n namedHandlers) answering(topic string) (found []*handler) {
+	var taken []string
+	for i, h := range n.handlers {
+		role, name := h.frame.role, n.names[i]
+		meant := func(own string) bool {
+			return own == topic || role != nil && (topic == role.Name+" : "+own || topic == role.fullName()+" : "+own)
+		}
+		if (meant(name) || slices.ContainsFunc(h.task.listen, meant)) && (name == "" || !slices.Contains(taken, name)) {
+			found, taken = append(found, h), append(taken, name)
 		}
 	}
-	return names
+	return found
+}
+
+func (s *scope) nameHandlers(p *playRun) namedHandlers {
+	current := s.step
+	defer func() { s.step = current }()
+	handlers := slices.SortedStableFunc(slices.Values(p.listeners), func(a, b *handler) int { return b.list - a.list })
+	names := make([]string, len(handlers))
+	for i, h := range handlers {
+		if h.task.name != nil {
+			s.at(h.task, h.frame)
+			names[i] = s.label(h.task.name)
+		}
+	}
+	return namedHandlers{handlers, names}
 }
 
 // flushHandlers runs the notified handlers, in the order of their definition.
 // One that a later handler notifies waits for the next flush.
 func (r *run) flushHandlers(p *playRun) flow {
+	if p.notified != nil {
+		known := r.nameHandlers(p)
+		for _, topic := range p.notified {
+			markNotified(known.answering(topic))
+		}
+		p.notified = nil
+	}
 	for _, h := range p.listeners {
 		if !h.notified {
 			continue
 		}
 		next := r.runTask(h.task, h.frame)
-		if h.notified = false; next != proceed {
+		h.notified = false
+		if next != proceed {
 			return next
 		}
 	}

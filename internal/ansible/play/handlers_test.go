@@ -37,7 +37,8 @@ func TestForceHandlers(t *testing.T) {
 				t.Fatal(err)
 			}
 			result := NewEngine(settings, Plugins{}).Playbook("site.yml").Run(t.Context(), Options{})
-			if ran := result.Facts.Dig("ran") == true; ran != c.runs || !result.Failed() {
+			ran := result.Facts.Dig("ran") == true
+			if ran != c.runs || !result.Failed() {
 				t.Errorf("the handler ran: %t, want %t; failures: %v", ran, c.runs, result.Failures)
 			}
 		})

@@ -7,34 +7,35 @@ import (
 )
 
 // hostVars is the variable hostvars.
-type hostVars struct{ r *run }
+type hostVars struct{ scope *scope }
 
 func (hostVars) TypeName() string { return "HostVars" }
 func (h hostVars) Repr() string   { return reprOfMapping(h) }
 
 func (h hostVars) Item(key value.Value) (value.Value, bool, error) {
-	host, inventory := value.Str(key), &h.r.inventory
+	host, inventory := value.Str(key), &h.scope.inventory
 	if slices.Contains(inventory.others, host) {
-		return overlay(value.DictOf("inventory_hostname", key, "group_names", inventory.groupNames(host)), inventory.vars[host].Clone()), true, nil
+		return overlay(value.DictOf("inventory_hostname", key, "group_names", inventory.groupNames(host)),
+			inventory.vars[host].Clone()), true, nil
 	}
 	return localVars(h), inventory.isLocal(host), nil
 }
 
-func (h hostVars) Dict() (*value.Dict, error) { return dictOfMapping(h, h.r.inventory.hosts()) }
+func (h hostVars) Dict() (*value.Dict, error) { return dictOfMapping(h, h.scope.inventory.hosts()) }
 
 // localVars is hostvars.localhost.
-type localVars struct{ r *run }
+type localVars struct{ scope *scope }
 
 func (localVars) TypeName() string { return "HostVarsVars" }
 func (l localVars) Repr() string   { return reprOfMapping(l) }
 
 func (l localVars) Item(key value.Value) (value.Value, bool, error) {
-	defer l.r.see(viewHost)()
-	stored, ok := l.r.Variable(value.Str(key))
+	defer l.scope.see(viewHost)()
+	stored, ok := l.scope.Variable(value.Str(key))
 	if !ok {
 		return nil, false, nil
 	}
-	v, err := l.r.templar.Var(value.Str(key))
+	v, err := l.scope.templar.Var(value.Str(key))
 	if _, undefined := v.(*value.Undefined); undefined {
 		v = rawOf(stored)
 	}
@@ -42,8 +43,8 @@ func (l localVars) Item(key value.Value) (value.Value, bool, error) {
 }
 
 func (l localVars) Dict() (*value.Dict, error) {
-	defer l.r.see(viewHost)()
-	return dictOfMapping(l, l.r.variableNames())
+	defer l.scope.see(viewHost)()
+	return dictOfMapping(l, l.scope.variableNames())
 }
 
 func dictOfMapping(m value.Mapping, keys []string) (*value.Dict, error) {

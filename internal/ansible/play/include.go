@@ -34,20 +34,21 @@ var errNotIncluded = errors.New("could not include")
 var includedEntry = &roleEntry{identity: "included"}
 
 // planInclude evaluates a dynamic include's arguments. Its tasks run once its whole loop has been evaluated.
-func (r *run) planInclude() outcome {
-	given, err := r.arguments(r.task.Module)
+func (x *executor) planInclude() outcome {
+	given, err := x.arguments(x.task.Module)
 	if err != nil {
 		return broken(err)
 	}
-	args, err := module.Decode(r.ctx, r.task.Module, given)
+	x.noteArguments()
+	args, err := module.Decode(x.ctx, x.task.Module, given)
 	if err != nil {
 		return broken(err)
 	}
 	result := value.DictOf("include_args", given)
-	if r.task.kind == kindIncludeTasks {
+	if x.task.kind == kindIncludeTasks {
 		result = value.DictOf("include", args.Value("file"), "include_args", &value.Dict{})
 	}
-	if r.task.loop == nil {
+	if x.task.loop == nil {
 		result.Set("changed", false)
 	}
 	return outcome{result: result, include: &inclusion{args: args}}
@@ -69,6 +70,7 @@ func (r *run) loadIncludes(done *outcome) error {
 		}
 		inner.collections = extend(t.collections, inner.collections)
 		inner.params = extend(f.params, sets(t.vars))
+		inner.includes, inner.onChange = f.includes+1, current.onChange
 		if include.loopVars != nil {
 			loopVars := value.NewDict(len(include.loopVars))
 			for _, entry := range include.loopVars {
@@ -78,13 +80,13 @@ func (r *run) loadIncludes(done *outcome) error {
 		}
 		r.at(t, f)
 		var err error
-		if include.target, err = r.resolve(include.args, &inner); errors.Is(err, fs.ErrNotExist) {
+		if include.target, err = r.linker.resolve(include.args, &inner); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w: %w", errNotIncluded, err)
 		} else if err != nil {
 			return err
 		}
-		r.imports = 0
-		if err := r.linkTarget(include.target); err != nil {
+		r.linker.imports = 0
+		if err := r.linker.linkTarget(include.target); err != nil {
 			return err
 		}
 	}
@@ -95,7 +97,8 @@ func (r *run) runIncludes(done *outcome) flow {
 	includes := slices.DeleteFunc(done.parts(), func(item outcome) bool { return item.include == nil })
 	r.result.Recap.OK += len(includes)
 	for _, item := range includes {
-		if next := r.runTarget(item.include.target); next != proceed {
+		next := r.runTarget(item.include.target)
+		if next != proceed {
 			return next
 		}
 	}
@@ -103,7 +106,7 @@ func (r *run) runIncludes(done *outcome) flow {
 }
 
 func (r *run) runImport(t *Task, f *frame) flow {
-	to, err := r.resolveImport(t, f)
+	to, err := r.linker.resolveImport(t, f)
 	if err != nil {
 		return r.abort(located(err, t.Position))
 	}
@@ -117,23 +120,23 @@ func (r *run) runTarget(to *target) flow {
 	return r.runTasks(to.file.tasks, to.frame)
 }
 
-func (r *run) resolveImport(t *Task, f *frame) (*target, error) {
-	r.at(t, f)
-	given, err := r.static(t.args)
+func (l *linker) resolveImport(t *Task, f *frame) (*target, error) {
+	l.at(t, f)
+	given, err := l.static(t.args)
 	if err != nil {
 		return nil, err
 	}
-	given, _ = r.withoutOmitted(given)
-	args, err := module.Decode(r.ctx, t.Module, given.(*value.Dict))
+	given, _ = l.withoutOmitted(given)
+	args, err := module.Decode(l.ctx, t.Module, given.(*value.Dict))
 	if err != nil {
 		return nil, err
 	}
-	return r.resolve(args, f.enter(&t.keywords))
+	return l.resolve(args, f.enter(&t.keywords))
 }
 
 // resolve loads what the current include or import names. It completes inner, the frame of those tasks.
-func (r *run) resolve(args module.Args, inner *frame) (*target, error) {
-	t := r.task
+func (l *linker) resolve(args module.Args, inner *frame) (*target, error) {
+	t := l.task
 	if err := inner.descend(t); err != nil {
 		return nil, err
 	}
@@ -142,23 +145,27 @@ func (r *run) resolve(args module.Args, inner *frame) (*target, error) {
 			tasks: args.Str("tasks_from"), vars: args.Str("vars_from"), defaults: args.Str("defaults_from"),
 			handlers: args.Str("handlers_from"), unvalidated: !args.Bool("rolespec_validate"),
 		}
-		use, err := r.useRole(args.Str("name"), from, includedEntry, r.frame.role, 0)
-		return &target{frame: inner, use: use, public: args.Bool("public"), again: args.Bool("allow_duplicates")}, err
+		use, err := l.useRole(args.Str("name"), from, includedEntry, l.frame.role, 0)
+		settings, public := &l.engine.settings, args.Bool("public")
+		if !args.Has("public") {
+			public = settings.PublicRoleVars || t.kind == kindImportRole && !settings.PrivateRoleVars
+		}
+		return &target{frame: inner, use: use, public: public, again: args.Bool("allow_duplicates")}, err
 	}
-	request := search{place: r.place(), kind: searchImportedTasks, dir: r.frame.includeDirs, name: args.Str("file")}
+	request := search{place: l.place(), kind: searchImportedTasks, dir: l.frame.includeDirs, name: args.Str("file")}
 	if t.kind == kindIncludeTasks {
 		request.kind = searchIncludedTasks
 	}
-	path, err := r.engine.find(request, r.wrote)
+	path, err := l.engine.find(request, l.wrote)
 	if err != nil {
 		return nil, err
 	}
-	file, err := r.engine.taskFile(path, r.wrote)
+	file, err := l.engine.taskFile(path, l.wrote)
 	return &target{frame: inner, file: file}, err
 }
 
-func (r *run) place() place {
-	p := place{role: r.frame.role, taskDir: r.task.dir, playDir: r.frame.play.dir}
+func (s *scope) place() place {
+	p := place{role: s.frame.role, taskDir: s.task.dir, playDir: s.frame.play.dir}
 	if p.taskDir == "" {
 		p.taskDir = p.playDir
 	}

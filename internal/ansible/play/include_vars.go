@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 var includeVarsParams = []module.Param{
-	{Name: "file", Type: module.Str},
-	{Name: "dir", Type: module.Str},
+	{Name: "file", Type: module.Str, Check: value.CheckPath},
+	{Name: "dir", Type: module.Str, Check: value.CheckPath},
 	{Name: "name", Type: module.Str},
 	{Name: "depth", Type: module.Int},
 	{Name: "files_matching", Type: module.Str},
@@ -29,44 +29,49 @@ var includeVarsParams = []module.Param{
 
 // includeVars returns the variables as they are written: they are templated when they are read.
 func includeVars(_ context.Context, call *module.Call) (*value.Dict, error) {
-	r, args := call.Task.(*run), call.Args
+	s, args := call.Task.(*scope), call.Args
 	if args.Has("file") == args.Has("dir") {
 		return nil, brokenError{errors.New("include_vars needs exactly one of file and dir")}
 	}
-	paths, err := r.varsFilesOf(args)
+	paths, err := s.varsFilesOf(args)
 	loaded := &value.Dict{}
 	for i := 0; i < len(paths) && err == nil; i++ {
 		var vars *varSet
-		vars, err = r.engine.varsFile(paths[i], r.wrote)
+		vars, err = s.engine.varsFile(paths[i], s.wrote)
 		for name, stored := range vars.All() {
 			v := rawOf(stored)
-			if old, ok := loaded.Lookup(name); ok && r.engine.settings.HashMerge {
+			if old, ok := loaded.Lookup(name); ok && s.engine.settings.HashMerge {
 				v = mergeHashes(old, v)
 			}
 			loaded.Set(name, v)
 		}
 	}
 	if err != nil {
-		return value.DictOf("message", value.Unsafe(err.Error()), "ansible_facts", &value.Dict{}, "ansible_included_var_files", value.NewList()), err
+		return value.DictOf("message", value.Unsafe(err.Error()), "ansible_facts", &value.Dict{},
+			"ansible_included_var_files", value.NewList()), err
 	}
 	if args.Has("name") {
 		loaded = value.DictOf(args.Str("name"), loaded)
 	}
 	if args.Str("hash_behaviour") == "merge" {
 		for name, v := range loaded.Clone().All() {
-			old, _ := r.Variable(value.Str(name))
+			old, _ := s.Variable(value.Str(name))
 			loaded.Set(name, mergeHashes(rawOf(old), v))
 		}
 	}
-	return value.DictOf("ansible_included_var_files", value.MarkUnsafe(value.Strings(paths)), "ansible_facts", loaded), nil
+	return value.DictOf("ansible_included_var_files", value.MarkUnsafe(value.Strings(paths)),
+		"ansible_facts", loaded), nil
 }
 
-func (r *run) varsFilesOf(args module.Args) ([]string, error) {
+func (s *scope) varsFilesOf(args module.Args) ([]string, error) {
+	if args.Has("file") && args.Str("file") == "" {
+		return nil, missingError("Could not find file on the Ansible Controller: its name is empty")
+	}
 	if args.Has("file") {
-		path, err := r.FindFile("vars", strings.TrimRight(args.Str("file"), "\n"))
+		path, err := s.FindFile("vars", strings.TrimRight(args.Str("file"), "\n"))
 		return []string{path}, err
 	}
-	dir, err := r.FindFile("vars", args.Str("dir"))
+	dir, err := s.FindFile("vars", args.Str("dir"))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +100,8 @@ type varsChooser struct {
 
 // walk returns a directory's files, and then those of the directories in it.
 func (c *varsChooser) walk(dir string, depth int64) ([]string, error) {
-	if limit := c.args.Int("depth"); limit > 0 && depth > limit || depth > maxDirectoryDepth {
+	limit := c.args.Int("depth")
+	if limit > 0 && depth > limit || depth > maxDirectoryDepth {
 		return nil, nil
 	}
 	entries, err := os.ReadDir(dir)
@@ -112,11 +118,13 @@ func (c *varsChooser) walk(dir string, depth int64) ([]string, error) {
 				return nil, err
 			}
 			below = append(below, more...)
-		case !c.matching.MatchString(name), slices.ContainsFunc(c.ignored, func(re *regexp.Regexp) bool { return re.MatchString(name) }):
+		case !c.matching.MatchString(name),
+			slices.ContainsFunc(c.ignored, func(re *regexp.Regexp) bool { return re.MatchString(name) }):
 		case holdsText(c.args.List("extensions"), strings.TrimPrefix(filepath.Ext(name), ".")):
 			files = append(files, path)
 		case !c.args.Bool("ignore_unknown_extensions"):
-			return nil, fmt.Errorf("%s does not have a valid extension: %s", path, value.Str(c.args.Value("extensions")))
+			return nil, fmt.Errorf("%s does not have a valid extension: %s",
+				path, value.Str(c.args.Value("extensions")))
 		}
 	}
 	return append(files, below...), nil

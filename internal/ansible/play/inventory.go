@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
@@ -47,7 +49,8 @@ func (i *inventory) add(host string, groups []value.Value, vars *varSet) (change
 	if !slices.Contains(i.hosts(), host) {
 		i.others, changed = append(i.others, host), true
 	}
-	if merged := overlay(i.vars[host], vars); vars.Len() > 0 && !value.Equal(merged, i.vars[host].Clone()) {
+	merged := overlay(i.vars[host], vars)
+	if vars.Len() > 0 && !value.Equal(merged, i.vars[host].Clone()) {
 		if i.vars == nil {
 			i.vars = map[string]*varSet{}
 		}
@@ -55,7 +58,8 @@ func (i *inventory) add(host string, groups []value.Value, vars *varSet) (change
 	}
 	for _, group := range groups {
 		name := strings.TrimSpace(value.Str(group))
-		if members := itemsOf(i.groups.Dig(name)); !holdsText(members, host) {
+		members := itemsOf(i.groups.Dig(name))
+		if !holdsText(members, host) {
 			i.groups.Set(name, value.NewList(append(slices.Clone(members), value.Unsafe(host))...))
 			changed = true
 		}
@@ -74,7 +78,8 @@ func (i *inventory) groupNames(host string) *value.List {
 			names = append(names, value.Str(name))
 		}
 	}
-	if slices.Sort(names); names == nil {
+	slices.Sort(names)
+	if names == nil {
 		return value.NewList("ungrouped")
 	}
 	return value.MarkUnsafe(value.Strings(names)).(*value.List)
@@ -88,8 +93,11 @@ func (i *inventory) groupsValue() value.Value {
 	if i.implicit {
 		hosts = hosts[1:]
 	}
-	ungrouped := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return i.groupNames(host).Items[0] != "ungrouped" })
-	return value.MarkUnsafe(overlay(value.DictOf("all", value.Strings(hosts), "ungrouped", value.Strings(ungrouped)), &i.groups))
+	ungrouped := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool {
+		return i.groupNames(host).Items[0] != "ungrouped"
+	})
+	return value.MarkUnsafe(overlay(value.DictOf("all", value.Strings(hosts), "ungrouped", value.Strings(ungrouped)),
+		&i.groups))
 }
 
 // matchesLocalhost evaluates a play's hosts, and refuses a pattern that takes in any other host.
@@ -99,7 +107,8 @@ func (i *inventory) matchesLocalhost(patterns value.Value) (bool, error) {
 	}
 	var parts []string
 	for _, pattern := range itemsOf(patterns) {
-		parts = append(parts, strings.FieldsFunc(value.Str(pattern), func(c rune) bool { return c == ',' || c == ':' || c == ' ' })...)
+		parts = append(parts, strings.FieldsFunc(value.Str(pattern),
+			func(c rune) bool { return c == ',' || c == ':' || c == ' ' })...)
 	}
 	for _, host := range i.others {
 		if i.matches(host, parts) {
@@ -139,6 +148,12 @@ func addHost(_ context.Context, call *module.Call) (*value.Dict, error) {
 	if !value.Truthy(host) {
 		return nil, errors.New("name, host or hostname needs to be provided")
 	}
+	if name, port, err := net.SplitHostPort(value.Str(host)); err == nil {
+		if number, err := strconv.ParseInt(port, 10, 64); err == nil {
+			host = value.Unsafe(name)
+			vars.Set("ansible_ssh_port", number)
+		}
+	}
 	list := value.Value(value.NewList())
 	if value.Truthy(groups) {
 		var err error
@@ -146,13 +161,26 @@ func addHost(_ context.Context, call *module.Call) (*value.Dict, error) {
 			return nil, fmt.Errorf("groups: %w", err)
 		}
 	}
-	changed := call.Task.(*run).inventory.add(value.Str(host), itemsOf(list), vars)
-	return value.DictOf("changed", changed, "add_host", value.DictOf("host_name", host, "groups", list, "host_vars", vars)), nil
+	changed := call.Task.(*scope).inventory.add(value.Str(host), itemsOf(list), vars)
+	return value.DictOf("changed", changed,
+		"add_host", value.DictOf("host_name", host, "groups", list, "host_vars", vars)), nil
 }
 
 func groupBy(_ context.Context, call *module.Call) (*value.Dict, error) {
 	name := strings.ReplaceAll(call.Args.Str("key"), " ", "-")
-	inventory := &call.Task.(*run).inventory
+	inventory := &call.Task.(*scope).inventory
 	changed := inventory.add(inventory.local(), []value.Value{name}, nil)
 	return value.DictOf("changed", changed, "add_group", name, "parent_groups", call.Args.Value("parents")), nil
+}
+
+func (s *scope) noHostMatched(patterns value.Value) error {
+	message := fmt.Sprintf("no hosts matched %s, and the only host is localhost", value.Str(patterns))
+	switch s.engine.settings.HostMismatch {
+	case "error":
+		return errors.New(message)
+	case "ignore":
+	default:
+		s.Warn("skipping the play: " + message)
+	}
+	return nil
 }

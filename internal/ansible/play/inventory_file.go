@@ -29,7 +29,8 @@ func (e *Engine) loadInventory() (d *declared, err error) {
 		switch {
 		case !isLocal(host.Name) && d.Connection(host) != "local":
 		case d.local != nil:
-			return nil, host.Position.Errorf("%s and %s are both local, and a play runs on one host only", d.local.Name, host.Name)
+			return nil, host.Position.Errorf("%s and %s are both local, and a play runs on one host only",
+				d.local.Name, host.Name)
 		default:
 			d.local, d.start.name = host, host.Name
 		}

@@ -16,6 +16,15 @@ import (
 // task, and a role's defaults and handlers are known early. Names may depend on
 // extra vars, so each run links for itself; the files are parsed only once.
 
+// linker follows the imports and roles of a run, or of a walk.
+type linker struct {
+	*scope
+	// walking leaves a play's tasks to the walker.
+	walking bool
+	// imports counts those that have been followed since the last dynamic include.
+	imports int
+}
+
 // playRun is a play as one run has it.
 type playRun struct {
 	*play
@@ -30,28 +39,30 @@ type playRun struct {
 	loaded    []*roleUse
 	completed map[completion]bool
 	listeners []*handler
+	// notified are the topics that tasks have notified since the last flush.
+	notified []string
 }
 
-func (p *Plan) link(r *run) ([]*playRun, error) {
+func (p *Plan) link(l *linker) ([]*playRun, error) {
 	declared, err := p.engine.inventory()
 	if err != nil {
 		return nil, err
 	}
-	r.inventory = declared.start.clone()
+	l.inventory = declared.start.clone()
 	plays, err := p.plays()
 	if err != nil {
 		return nil, err
 	}
-	return r.linkPlays(plays, &frame{})
+	return l.linkPlays(plays, &frame{keywords: p.engine.keywords})
 }
 
-func (r *run) linkPlays(plays []*play, outer *frame) (linked []*playRun, err error) {
+func (l *linker) linkPlays(plays []*play, outer *frame) (linked []*playRun, err error) {
 	for _, p := range plays {
 		more := make([]*playRun, 1)
 		if p.imported == nil {
-			more[0], err = r.linkPlay(p, outer)
+			more[0], err = l.linkPlay(p, outer)
 		} else {
-			more, err = r.importPlaybook(p, outer)
+			more, err = l.importPlaybook(p, outer)
 		}
 		if err != nil {
 			return nil, located(err, p.position)
@@ -61,64 +72,67 @@ func (r *run) linkPlays(plays []*play, outer *frame) (linked []*playRun, err err
 	return linked, nil
 }
 
-func (r *run) importPlaybook(p *play, outer *frame) ([]*playRun, error) {
+func (l *linker) importPlaybook(p *play, outer *frame) ([]*playRun, error) {
 	inner := outer.enter(&p.keywords)
 	inner.play = &playRun{play: p}
-	if inner.depth++; inner.depth > maxIncludeDepth {
+	inner.depth++
+	if inner.depth > maxIncludeDepth {
 		return nil, fmt.Errorf("playbooks import one another deeper than the limit of %d", maxIncludeDepth)
 	}
-	r.at(noTask, inner)
-	name, err := r.static(p.imported)
+	l.at(noTask, inner)
+	name, err := l.static(p.imported)
 	if err != nil {
 		return nil, err
 	}
 	path := under(p.dir, value.Str(name))
-	r.engine.project.add(filepath.Dir(path))
-	plays, err := r.engine.playbook(path)
+	l.engine.project.add(filepath.Dir(path))
+	plays, err := l.engine.playbook(path)
 	if err == nil {
-		err = r.spendImport()
+		err = l.spendImport()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return r.linkPlays(plays, inner)
+	return l.linkPlays(plays, inner)
 }
 
-func (r *run) linkPlay(p *play, outer *frame) (*playRun, error) {
+func (l *linker) linkPlay(p *play, outer *frame) (*playRun, error) {
 	linked := &playRun{play: p, playVars: slices.Concat(sets(p.vars), outer.blockVars)}
 	f := outer.inherit(&p.keywords)
 	f.play, f.blockVars, linked.frame = linked, nil, f
-	r.at(noTask, f)
+	l.at(noTask, f)
 	var err error
-	if linked.lateFiles, err = r.loadVarsFiles(p.varsFiles); err != nil {
+	if linked.lateFiles, err = l.loadVarsFiles(p.varsFiles); err != nil {
 		return nil, err
 	}
 	for _, entry := range p.roles {
-		r.at(noTask, f)
-		use, err := r.useEntry(entry, nil, 0)
+		l.at(noTask, f)
+		use, err := l.useEntry(entry, nil, 0)
 		if err != nil {
 			return nil, err
 		}
 		linked.uses = append(linked.uses, use)
-		linked.publish(use)
+		if !l.engine.settings.PrivateRoleVars {
+			linked.publish(use)
+		}
 	}
-	if r.walking {
+	if l.walking {
 		return linked, nil
 	}
 	for _, use := range linked.uses {
-		if err := r.linkRole(use, f); err != nil {
+		if err := l.linkRole(use, f); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.addHandlers(p.handlers, f); err != nil {
+	if err := l.addHandlers(p.handlers, f); err != nil {
 		return nil, err
 	}
 	for _, tasks := range [...][]*Task{p.preTasks, p.tasks, p.postTasks} {
-		if err := r.linkTasks(tasks, f); err != nil {
+		if err := l.linkTasks(tasks, f); err != nil {
 			return nil, err
 		}
 	}
-	return linked, r.checkModules(p.foreign, f)
+	return linked, l.checkModules(p.foreign, f)
 }
 
 func (p *playRun) publish(use *roleUse) {
@@ -128,41 +142,44 @@ func (p *playRun) publish(use *roleUse) {
 }
 
 // loadVarsFiles adds files to the current play, and returns those whose names are still undefined.
-func (r *run) loadVarsFiles(files []*expr) (late []*expr, err error) {
+func (s *scope) loadVarsFiles(files []*expr) (late []*expr, err error) {
 	for _, file := range files {
-		names, err := r.templar.Run(file)
+		names, err := s.templar.Run(file)
 		if isUndefined(err) {
 			late = append(late, file)
 			continue
 		} else if err != nil {
 			return nil, err
 		}
+		if err := value.CheckPath(names); err != nil {
+			return nil, err
+		}
 		var path string
 		for _, name := range itemsOf(names) {
-			if path, err = r.FindFile("vars", value.Str(name)); err == nil {
+			if path, err = s.FindFile("vars", value.Str(name)); err == nil {
 				break
 			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("vars_files: %w", err)
 		}
-		vars, err := r.engine.varsFile(path, r.wrote)
+		vars, err := s.engine.varsFile(path, s.wrote)
 		if err != nil {
 			return nil, err
 		}
-		r.frame.play.playVars = append(r.frame.play.playVars, vars)
+		s.frame.play.playVars = append(s.frame.play.playVars, vars)
 	}
 	return late, nil
 }
 
-func (r *run) linkRole(use *roleUse, outer *frame) error {
+func (l *linker) linkRole(use *roleUse, outer *frame) error {
 	f := outer.inRole(use)
 	for _, dependency := range use.dependencies {
-		if err := r.linkRole(dependency, f); err != nil {
+		if err := l.linkRole(dependency, f); err != nil {
 			return err
 		}
 	}
-	if err := r.spendImport(); err != nil {
+	if err := l.spendImport(); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(f.play.loaded, func(known *roleUse) bool { return known.Role == use.Role }) {
@@ -171,59 +188,61 @@ func (r *run) linkRole(use *roleUse, outer *frame) error {
 		if len(use.handlers.tasks) > 0 {
 			home := f.play.frame.inRole(use)
 			home.blockVars, home.params = f.blockVars, f.params
-			if err := errors.Join(r.addHandlers(use.handlers.tasks, home), r.checkModules(use.handlers.foreign, home)); err != nil {
+			if err := errors.Join(l.addHandlers(use.handlers.tasks, home),
+				l.checkModules(use.handlers.foreign, home)); err != nil {
 				return err
 			}
 		}
 	}
-	return r.linkFile(use.tasks, f)
+	return l.linkFile(use.tasks, f)
 }
 
-func (r *run) linkFile(file *taskFile, f *frame) error {
-	if err := r.checkModules(file.foreign, f); err != nil {
+func (l *linker) linkFile(file *taskFile, f *frame) error {
+	if err := l.checkModules(file.foreign, f); err != nil {
 		return err
 	}
-	return r.linkTasks(file.tasks, f)
+	return l.linkTasks(file.tasks, f)
 }
 
-func (r *run) linkTasks(tasks []*Task, f *frame) error {
+func (l *linker) linkTasks(tasks []*Task, f *frame) error {
 	for _, t := range tasks {
 		if !t.imports {
 			continue
 		}
-		if err := r.linkTask(t, f); err != nil {
+		if err := l.linkTask(t, f); err != nil {
 			return located(err, t.Position)
 		}
 	}
 	return nil
 }
 
-func (r *run) linkTask(t *Task, f *frame) error {
+func (l *linker) linkTask(t *Task, f *frame) error {
 	if t.kind == kindBlock {
-		return r.linkTasks(slices.Concat(t.Block, t.Rescue, t.Always), f.enter(&t.keywords))
+		return l.linkTasks(slices.Concat(t.Block, t.Rescue, t.Always), f.enter(&t.keywords))
 	}
-	target, err := r.resolveImport(t, f)
+	target, err := l.resolveImport(t, f)
 	if err == nil {
-		err = r.spendImport()
+		err = l.spendImport()
 	}
 	if err != nil {
 		return err
 	}
-	return r.linkTarget(target)
+	return l.linkTarget(target)
 }
 
-func (r *run) linkTarget(to *target) error {
+func (l *linker) linkTarget(to *target) error {
 	if to.use == nil {
-		return r.linkFile(to.file, to.frame)
+		return l.linkFile(to.file, to.frame)
 	}
 	if to.public {
 		to.frame.play.publish(to.use)
 	}
-	return r.linkRole(to.use, to.frame)
+	return l.linkRole(to.use, to.frame)
 }
 
-func (r *run) spendImport() error {
-	if r.imports++; r.imports > maxImports {
+func (l *linker) spendImport() error {
+	l.imports++
+	if l.imports > maxImports {
 		return fmt.Errorf("there are more imports and role dependencies than the limit of %d", maxImports)
 	}
 	return nil
@@ -237,22 +256,24 @@ type useKey struct {
 }
 
 // useEntry loads the role of an entry in a play's roles or in parent's dependencies.
-func (r *run) useEntry(entry *roleEntry, parent *roleUse, depth int) (*roleUse, error) {
-	name, err := r.static(entry.name)
+func (l *linker) useEntry(entry *roleEntry, parent *roleUse, depth int) (*roleUse, error) {
+	name, err := l.static(entry.name)
 	if err != nil {
 		return nil, err
 	}
-	use, err := r.useRole(value.Str(name), entryPoints{}, entry, parent, depth)
+	use, err := l.useRole(value.Str(name), entryPoints{}, entry, parent, depth)
 	return use, located(err, entry.position)
 }
 
-func (r *run) useRole(name string, from entryPoints, entry *roleEntry, parent *roleUse, depth int) (*roleUse, error) {
+func (l *linker) useRole(
+	name string, from entryPoints, entry *roleEntry, parent *roleUse, depth int,
+) (*roleUse, error) {
 	if depth > maxDependencyDepth {
 		return nil, fmt.Errorf("the role %s depends on itself", name)
 	}
-	p := r.frame.play
+	p := l.frame.play
 	request := roleRequest{name: name, from: from, playDir: p.dir, rolesDir: p.rolesDir}
-	collections := extend(r.task.collections, r.frame.collections)
+	collections := extend(l.task.collections, l.frame.collections)
 	if parent != nil {
 		request.besideDir = filepath.Dir(parent.Dir)
 		if depth > 0 {
@@ -260,17 +281,17 @@ func (r *run) useRole(name string, from entryPoints, entry *roleEntry, parent *r
 		}
 	}
 	request.collections = strings.Join(collections, " ")
-	role, err := r.engine.role(request)
+	role, err := l.engine.role(request)
 	if err != nil {
 		return nil, err
 	}
 	key := useKey{role, entry, parent}
-	if use, ok := r.engine.uses.get(key); ok {
+	if use, ok := l.engine.uses.get(key); ok {
 		return use, nil
 	}
 	use := &roleUse{Role: role, entry: entry, from: from, parent: parent}
 	for _, needed := range role.dependencies {
-		dependency, err := r.useEntry(needed, use, depth+1)
+		dependency, err := l.useEntry(needed, use, depth+1)
 		if err != nil {
 			return nil, err
 		}
@@ -279,15 +300,15 @@ func (r *run) useRole(name string, from entryPoints, entry *roleEntry, parent *r
 	}
 	use.layer()
 	if !use.computed {
-		r.engine.uses.put(key, use)
+		l.engine.uses.put(key, use)
 	}
 	return use, nil
 }
 
 // static evaluates a name that Ansible needs before any task has run, and so without facts.
-func (r *run) static(e *expr) (value.Value, error) {
-	defer r.see(viewStatic)()
-	v, err := r.templar.Run(e)
+func (s *scope) static(e *expr) (value.Value, error) {
+	defer s.see(viewStatic)()
+	v, err := s.templar.Run(e)
 	if isUndefined(err) {
 		err = fmt.Errorf("%w; an import cannot use facts or registered variables, but an include can", err)
 	}
@@ -296,13 +317,13 @@ func (r *run) static(e *expr) (value.Value, error) {
 
 // checkModules refuses a file that calls a module which can exist nowhere.
 // A module that Ansible or a collection may have fails only the task that runs it.
-func (r *run) checkModules(foreign []*Task, f *frame) error {
+func (l *linker) checkModules(foreign []*Task, f *frame) error {
 	for _, t := range foreign {
-		r.at(t, f)
-		if templar.IsTemplate(t.Action) || mayExist(t.Action, len(r.where().Collections) > 0) {
+		l.at(t, f)
+		if templar.IsTemplate(t.Action) || mayExist(t.Action, len(l.where().Collections) > 0) {
 			continue
 		}
-		if _, err := r.module(); err != nil {
+		if _, err := l.module(); err != nil {
 			return located(err, t.Position)
 		}
 	}

@@ -7,27 +7,28 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pyre"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
+	"github.com/reeve/reeve/internal/ansible/redact"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
-func (r *run) callLookup(c *jinja.Call, wantList bool) (value.Value, error) {
-	name := c.Str("name")
+func (s *scope) callLookup(c *jinja.Call, wantList bool) (value.Value, error) {
+	name := c.Str("_lookup")
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
-	lookup, err := r.lookup(name)
+	lookup, err := s.lookup(name)
 	if err != nil {
 		return nil, err
 	}
-	terms, err := r.lookupTerms(c.Rest)
+	terms, err := s.lookupTerms(c.Rest)
 	if err != nil {
 		return nil, err
 	}
-	items, err := r.runLookup(lookup, terms, c.Keywords)
+	items, err := s.runLookup(lookup, terms, c.Keywords)
 	if err != nil {
-		return r.lookupFailed(name, err, c.Str("errors"), wantList)
+		return s.lookupFailed(name, err, c.Str("errors"), wantList)
 	}
 	if c.Bool("allow_unsafe") {
 		return value.NewList(items...), nil
@@ -39,7 +40,7 @@ func (r *run) callLookup(c *jinja.Call, wantList bool) (value.Value, error) {
 }
 
 // lookupTerms renders a lookup's arguments again, as Ansible does.
-func (r *run) lookupTerms(given []value.Value) ([]value.Value, error) {
+func (s *scope) lookupTerms(given []value.Value) ([]value.Value, error) {
 	terms := make([]value.Value, len(given))
 	for i, term := range given {
 		survey, err := value.Inspect(term)
@@ -47,7 +48,7 @@ func (r *run) lookupTerms(given []value.Value) ([]value.Value, error) {
 			err = survey.Undefined
 		}
 		if err == nil {
-			terms[i], err = r.templar.Template(term)
+			terms[i], err = s.templar.Template(term)
 		}
 		if err != nil {
 			return nil, err
@@ -57,16 +58,17 @@ func (r *run) lookupTerms(given []value.Value) ([]value.Value, error) {
 }
 
 // lookupFailed applies a lookup's errors argument, which covers neither undefined variables nor limits.
-func (r *run) lookupFailed(name string, err error, policy string, wantList bool) (value.Value, error) {
+func (s *scope) lookupFailed(name string, err error, policy string, wantList bool) (value.Value, error) {
 	_, overLimit := errors.AsType[*value.LimitError](err)
 	if _, isLocated := errors.AsType[*value.SourceError](err); !isLocated && !isUndefined(err) {
-		err = fmt.Errorf("the %s lookup failed: %w", name, err)
+		err = module.Failf("the %s lookup failed: %w", name, err)
 	}
-	if policy != "warn" && policy != "ignore" || overLimit || isUndefined(err) || r.ctx.Err() != nil {
+	if policy != "warn" && policy != "ignore" || overLimit || isUndefined(err) || s.ctx.Err() != nil {
 		return nil, err
 	}
+	s.shared.Record.Doubt("a lookup failed, and its errors argument hid that")
 	if policy == "warn" {
-		r.Warn(err.Error())
+		s.Warn(err.Error())
 	}
 	if wantList {
 		return value.NewList(), nil
@@ -78,7 +80,7 @@ func (r *run) lookupFailed(name string, err error, policy string, wantList bool)
 func joinFound(items []value.Value) value.Value {
 	if len(items) == 1 {
 		if text, ok := items[0].(*value.Text); ok && text.Safe {
-			return &value.Text{S: text.S, Verbatim: text.Verbatim}
+			return &value.Text{S: text.S, Spans: text.Spans, Verbatim: text.Verbatim}
 		}
 		return value.MarkUnsafe(items[0])
 	}
@@ -99,32 +101,67 @@ func joinFound(items []value.Value) value.Value {
 	return value.MarkUnsafe(joined.Value())
 }
 
-func (r *run) runLookup(lookup *module.Lookup, terms []value.Value, options *value.Dict) ([]value.Value, error) {
-	if r.walking {
+func (s *scope) runLookup(lookup *module.Lookup, terms []value.Value, options *value.Dict) ([]value.Value, error) {
+	if s.noLookups {
 		return nil, errNotKnown
 	}
+	// As in Ansible, a task's environment is for its module and not for its lookups.
+	call := &module.LookupCall{Terms: terms, Options: options, DryRun: s.options.DryRun, Task: s}
+	if lookup.Check != nil {
+		if err := lookup.Check(call); err != nil {
+			return nil, err
+		}
+	}
+	ctx := s.ctx
 	if lookup.Outside && (lookup.InProcess == nil || !lookup.InProcess(terms)) {
-		if r.options.DryRun {
-			r.holdBack(lookup.Name)
+		if s.options.DryRun && s.options.Unanswered == nil {
+			s.holdBack(lookup.Name)
 			return []value.Value{""}, nil
 		}
-		defer r.actedOutside()
+		ctx = s.commands
+		defer s.shared.ActedOutside()
+		defer s.engine.project.round.Add(1)
 	}
-	// As in Ansible, a task's environment is for its module and not for its lookups.
-	return lookup.Run(r.ctx, &module.LookupCall{Terms: terms, Options: options, DryRun: r.options.DryRun, Task: r, ReadFile: r.readDataFile})
+	unanswered := s.unanswered()
+	var decrypted value.Tuple
+	call.ReadFile = func(name string) (string, error) {
+		text, encrypted, err := s.readDataFile(name)
+		if encrypted {
+			decrypted = append(decrypted, value.Secret(text))
+		}
+		return text, err
+	}
+	found, err := lookup.Run(ctx, call)
+	if s.unanswered() > unanswered {
+		s.holdBack(lookup.Name)
+		return []value.Value{""}, nil
+	}
+	if err != nil {
+		return nil, redact.Error(err, value.Tuple(terms), options, decrypted)
+	}
+	if decrypted != nil {
+		found = value.Secret(value.Tuple(found)).(value.Tuple)
+	}
+	return s.traceLookup(lookup, call, found), nil
 }
 
-func (r *run) readDataFile(name string) (string, error) {
-	path, err := r.FindFile("files", name)
+func (s *scope) readDataFile(name string) (text string, encrypted bool, err error) {
+	path, err := s.FindFile("files", name)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	return r.engine.dataFiles.load(&r.engine.project, path, path, r.wrote, func(data []byte) (string, error) { return string(data), nil })
+	asText := func(data []byte) (string, error) { return string(data), nil }
+	text, err = s.engine.dataFiles.load(&s.engine.project, path, path, s.wrote, asText)
+	_, encrypted = s.engine.project.encrypted.get(path)
+	if encrypted {
+		s.shared.Secrets().Add(text)
+	}
+	return text, encrypted, err
 }
 
 func ownLookups() []*module.Lookup {
 	return []*module.Lookup{
-		{Name: builtin + "template", Run: templateLookup},
+		{Name: builtin + "template", Check: module.TermsArePaths, Run: templateLookup},
 		{Name: builtin + "vars", Run: varsLookup},
 		{Name: builtin + "varnames", Run: varnamesLookup},
 	}
@@ -156,7 +193,7 @@ func templateLookup(_ context.Context, call *module.LookupCall) ([]value.Value, 
 	rendered := make([]value.Value, len(call.Terms))
 	for i, term := range call.Terms {
 		var err error
-		if rendered[i], err = call.Task.(*run).render(value.Str(term), options); err != nil {
+		if rendered[i], err = call.Task.(*scope).render(value.Str(term), options); err != nil {
 			return nil, err
 		}
 	}
@@ -168,15 +205,17 @@ func varsLookup(_ context.Context, call *module.LookupCall) ([]value.Value, erro
 	for i, term := range call.Terms {
 		name, ok := value.AsString(term)
 		if !ok {
-			return nil, fmt.Errorf("a variable's name must be a string, not a %s", value.TypeName(term))
+			return nil, notAString(term)
 		}
 		v, err := call.Task.Var(name)
 		if err != nil {
 			return nil, err
 		}
 		if undefined, ok := v.(*value.Undefined); ok {
-			if v = call.Options.Dig("default"); v == nil {
-				return nil, undefined
+			v = call.Options.Dig("default")
+			if v == nil {
+				message := fmt.Sprintf("No variable found with this name: %s: %s", name, undefined.Message)
+				return nil, &value.Undefined{Message: message, Name: undefined.Name}
 			}
 		}
 		found[i] = v
@@ -186,15 +225,15 @@ func varsLookup(_ context.Context, call *module.LookupCall) ([]value.Value, erro
 
 func varnamesLookup(_ context.Context, call *module.LookupCall) ([]value.Value, error) {
 	var found []value.Value
-	names := call.Task.(*run).variableNames()
+	names := call.Task.(*scope).variableNames()
 	for _, term := range call.Terms {
 		text, ok := value.AsString(term)
 		if !ok {
-			return nil, fmt.Errorf("a pattern must be a string, not a %s", value.TypeName(term))
+			return nil, notAString(term)
 		}
 		pattern, err := pyre.Compile(text, 0)
 		if err != nil {
-			return nil, err
+			return nil, module.Failf(`Unable to use "%s" as a search parameter: %w`, text, err)
 		}
 		for _, name := range names {
 			if matches, err := pattern.Matches(name); err != nil {
@@ -205,4 +244,9 @@ func varnamesLookup(_ context.Context, call *module.LookupCall) ([]value.Value, 
 		}
 	}
 	return found, nil
+}
+
+func notAString(term value.Value) error {
+	return module.Failf(`Invalid setting identifier, "%s" is not a string, it is a %s`,
+		value.Str(term), value.TypeName(term))
 }

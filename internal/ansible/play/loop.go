@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -17,13 +18,13 @@ type loopSettings struct {
 	extended, allItems bool
 }
 
-func (r *run) loopSettings() (s loopSettings, err error) {
-	c := &r.task.control
-	loopVar, loopErr := r.text(c.loopVar, "item")
-	indexVar, indexErr := r.text(c.indexVar, "")
-	pause, pauseErr := r.number(c.pause, 0)
-	extended, extendedErr := r.flag(c.extended, false)
-	allItems, allErr := r.flag(c.allItems, true)
+func (x *executor) loopSettings() (s loopSettings, err error) {
+	c := &x.task.control
+	loopVar, loopErr := x.text(c.loopVar, "item")
+	indexVar, indexErr := x.text(c.indexVar, "")
+	pause, pauseErr := x.number(c.pause, 0)
+	extended, extendedErr := x.flag(c.extended, false)
+	allItems, allErr := x.flag(c.allItems, true)
 	s = loopSettings{loopVar: loopVar, pause: pause, extended: extended, allItems: allItems}
 	if indexVar != "" {
 		s.indexVar = indexVar
@@ -32,11 +33,11 @@ func (r *run) loopSettings() (s loopSettings, err error) {
 }
 
 // loop runs the current task for each of its items.
-func (r *run) loop() outcome {
-	items, err := r.loopItems()
+func (x *executor) loop() outcome {
+	items, err := x.loopItems()
 	if isUndefined(err) {
 		// `when: x is defined` guards `loop: "{{ x }}"`.
-		if done, skip := r.skip(); skip && done.skipped {
+		if done, skip := x.skip(); skip && done.skipped {
 			return done
 		}
 	}
@@ -46,65 +47,65 @@ func (r *run) loop() outcome {
 	if len(items.Items) == 0 {
 		return skipped("skipped_reason", "No items in the list", "results", value.NewList())
 	}
-	settings, err := r.loopSettings()
+	settings, err := x.loopSettings()
 	if err != nil {
 		return broken(err)
 	}
-	whole := outcome{skipped: true, ignored: true, items: make([]outcome, 0, len(items.Items))}
+	whole := outcome{skipped: true, ignored: true, items: make([]outcome, 0, min(len(items.Items), 64))}
 	for i := range items.Items {
-		if err := context.Cause(r.ctx); err != nil {
+		if err := context.Cause(x.ctx); err != nil {
 			return broken(err)
 		}
 		if i > 0 && settings.pause > 0 {
-			if err := r.sleep(settings.pause); err != nil {
+			if err := x.sleep(settings.pause); err != nil {
 				return broken(err)
 			}
 		}
-		done := r.loopItem(settings.variables(items, i))
+		done := x.loopItem(settings.variables(items, i), i)
 		if done.broken {
 			return done
 		}
 		whole.add(done)
-		if stop, err := r.firstFalse(r.task.control.breakWhen); err != nil {
+		if stop, err := x.firstFalse(x.task.control.breakWhen); err != nil {
 			return broken(err)
-		} else if done.next != proceed || stop == nil && r.task.control.breakWhen != nil {
+		} else if done.next != proceed || stop == nil && x.task.control.breakWhen != nil {
+			if done.next == proceed && i < len(items.Items)-1 {
+				x.shared.Record.Doubt("break_when ended the loop early")
+			}
 			break
 		}
 	}
 	whole.summarise()
-	r.noLog = slices.ContainsFunc(whole.items, func(item outcome) bool { return item.noLog })
+	x.noLog = slices.ContainsFunc(whole.items, func(item outcome) bool { return item.noLog })
 	return whole
 }
 
 // loopItem runs the task with an item's variables, the first of which is the item.
-func (r *run) loopItem(variables []value.Entry) outcome {
+func (x *executor) loopItem(variables []value.Entry, index int) outcome {
 	for _, entry := range variables {
-		r.setLocal(entry.Key, entry.Value)
+		x.setLocal(entry.Key, entry.Value)
 	}
-	done := r.once()
+	done := x.onceCharged()
 	if done.broken {
 		return done
 	}
 	for _, entry := range variables {
 		done.result.Set(entry.Key, entry.Value)
 	}
-	r.showResult(&done)
+	x.showResult(&done)
 	if done.include != nil {
 		done.include.loopVars = variables
 	}
-	label, err := r.keyword(r.task.control.label)
+	label, err := x.keyword(x.task.control.label)
 	if err != nil {
 		done.result.Set("msg", value.Unsafe("Failed to template loop_control.label: "+err.Error()))
 		done.fail(err)
 	}
-	done.noLog = r.noLog
-	done.ignored = done.failed && r.ignoresErrors()
-	if r.options.Observe != nil || done.failed {
-		if label == nil {
-			label = variables[0].Value
-		}
-		done.label = value.Str(label)
-		r.emit(ItemDone, &done, false)
+	done.noLog = x.noLog
+	done.ignored = done.failed && x.ignoresErrors()
+	if x.shared.Record != nil || done.failed {
+		done.label = x.reporter.itemLabel(label, variables[0].Value, index)
+		x.reporter.recordItem(&done)
 	}
 	return done
 }
@@ -112,7 +113,9 @@ func (r *run) loopItem(variables []value.Entry) outcome {
 func (s *loopSettings) variables(items *value.List, i int) []value.Entry {
 	variables := []value.Entry{{Key: s.loopVar, Value: items.Items[i]}, {Key: "ansible_loop_var", Value: s.loopVar}}
 	if s.indexVar != nil {
-		variables = append(variables, value.Entry{Key: s.indexVar, Value: int64(i)}, value.Entry{Key: "ansible_index_var", Value: s.indexVar})
+		variables = append(variables, value.Entry{Key: s.indexVar, Value: int64(i)}, value.Entry{
+			Key: "ansible_index_var", Value: s.indexVar,
+		})
 	}
 	if !s.extended {
 		return variables
@@ -133,7 +136,7 @@ func (s *loopSettings) variables(items *value.List, i int) []value.Entry {
 }
 
 func (o *outcome) add(item outcome) {
-	o.items = append(o.items, item)
+	o.items, o.size = append(o.items, item), o.size+item.size
 	o.changed = o.changed || item.changed
 	o.skipped = o.skipped && item.skipped
 	o.failed = o.failed || item.failed
@@ -148,7 +151,7 @@ func (o *outcome) summarise() {
 	}
 	o.result = value.DictOf("results", value.NewList(results...), "skipped", o.skipped, "changed", o.changed)
 	switch {
-	case o.failed:
+	case o.failed || slices.ContainsFunc(o.items, func(item outcome) bool { return item.result.Dig("failed") == true }):
 		o.result.Set("failed", true)
 		o.result.Set("msg", "One or more items failed")
 	case o.skipped:
@@ -158,44 +161,49 @@ func (o *outcome) summarise() {
 	}
 }
 
-func (r *run) loopItems() (*value.List, error) {
-	if r.task.LoopLookup != "" {
-		items, err := r.withItems()
+func (x *executor) loopItems() (*value.List, error) {
+	if x.task.LoopLookup != "" {
+		items, err := x.withItems()
 		return value.NewList(items...), err
 	}
-	v, err := r.templar.Run(r.task.loop)
+	v, err := x.templar.Run(x.task.loop)
 	items, ok := v.(*value.List)
 	if err == nil && !ok {
-		err = fmt.Errorf("Invalid data passed to 'loop', it requires a list, got this instead: %s. "+ //nolint:staticcheck // Ansible's wording.
-			"Hint: if a lookup gave just one item, use query() or wantlist=True", value.Str(v))
+		err = module.Failf("Invalid data passed to 'loop', it requires a list, got this instead: %s. "+
+			"Hint: if a lookup gave just one item, use query() or wantlist=True", value.Str(value.Masked(v)))
 	}
 	return items, err
 }
 
 // withItems runs the lookup of a with_* loop.
-func (r *run) withItems() ([]value.Value, error) {
-	lookup, err := r.lookup(r.task.LoopLookup)
+func (x *executor) withItems() ([]value.Value, error) {
+	lookup, err := x.lookup(x.task.LoopLookup)
 	if err != nil {
 		return nil, err
 	}
 	name := shortName(lookup.Name)
-	v, err := r.templar.Run(r.task.loop)
+	v, err := x.templar.Run(x.task.loop)
 	if name == "first_found" {
 		if isUndefined(err) {
-			v, err = r.definedParts(r.task.loop.Raw()), nil
+			v, err = x.definedParts(x.task.loop.Raw()), nil
 		}
-		if action := r.task.Action; strings.Contains(action, "template") {
-			r.searchDir = "templates"
+		action := x.task.Action
+		if strings.Contains(action, "template") {
+			x.searchDir = "templates"
 		} else if strings.Contains(action, "var") {
-			r.searchDir = "vars"
+			x.searchDir = "vars"
 		}
-		defer func() { r.searchDir = "" }()
+		defer func() { x.searchDir = "" }()
 	}
 	if err != nil {
 		return nil, err
 	}
 	terms, ok := value.Items(v)
-	if _, isDict := v.(*value.Dict); isDict && name != "dict" && name != "first_found" {
+	_, isDict := v.(*value.Dict)
+	if isDict && (name == "list" || name == "indexed_items") {
+		return nil, fmt.Errorf("with_%s expects a list", name)
+	}
+	if isDict && name != "dict" && name != "first_found" {
 		terms, err = value.ToList(v)
 	} else if !ok {
 		terms = []value.Value{v}
@@ -203,20 +211,21 @@ func (r *run) withItems() ([]value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, err := r.runLookup(lookup, terms, nil)
+	items, err := x.runLookup(lookup, terms, nil)
 	return value.MarkUnsafe(value.NewList(items...)).(*value.List).Items, err
 }
 
 // definedParts templates a value, leaving out the items of lists that need an undefined variable.
-func (r *run) definedParts(raw value.Value) value.Value {
-	if v, err := r.templar.Template(raw); err == nil {
+func (s *scope) definedParts(raw value.Value) value.Value {
+	if v, err := s.templar.Template(raw); err == nil {
 		return v
 	}
 	switch raw := raw.(type) {
 	case *value.List:
 		kept := value.NewList()
 		for _, item := range raw.Items {
-			if v := r.definedParts(item); v != nil {
+			v := s.definedParts(item)
+			if v != nil {
 				kept.Items = append(kept.Items, v)
 			}
 		}
@@ -224,7 +233,7 @@ func (r *run) definedParts(raw value.Value) value.Value {
 	case *value.Dict:
 		kept := value.NewDict(raw.Len())
 		for key, item := range raw.All() {
-			kept.Set(key, r.definedParts(item))
+			kept.Set(key, s.definedParts(item))
 		}
 		return kept
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -46,7 +46,8 @@ func (p *parser) tasks(node *pyyaml.Node) []*Task {
 		return nil
 	}
 	if !isList(node) {
-		p.fail(node, "expected a list of tasks, and found a %s; begin each task with \"- \"", value.TypeName(node.Value))
+		p.fail(node, "expected a list of tasks, and found a %s; begin each task with \"- \"",
+			value.TypeName(node.Value))
 		return nil
 	}
 	tasks := make([]*Task, 0, len(node.Items))
@@ -72,11 +73,13 @@ func (p *parser) tasks(node *pyyaml.Node) []*Task {
 func (p *parser) block(t *Task) {
 	t.kind = kindBlock
 	for _, field := range t.Node.Fields {
-		switch key := keyOf(field); key {
+		key := keyOf(field)
+		switch key {
 		case "name":
 			t.Name = textOf(field.Value)
 		case "block":
-			if t.Block = p.tasks(field.Value); field.Value.Value == nil {
+			t.Block = p.tasks(field.Value)
+			if field.Value.Value == nil {
 				p.fail(field.Key, "block must hold a list of tasks; is the indentation right?")
 			}
 		case "rescue":
@@ -92,7 +95,9 @@ func (p *parser) block(t *Task) {
 	if len(t.Block) == 0 && len(t.Rescue)+len(t.Always) > 0 {
 		p.fail(t.Node, "'rescue' and 'always' cannot be used without 'block'")
 	}
-	t.imports = slices.ContainsFunc(slices.Concat(t.Block, t.Rescue, t.Always), func(inner *Task) bool { return inner.imports })
+	t.imports = slices.ContainsFunc(slices.Concat(t.Block, t.Rescue, t.Always), func(inner *Task) bool {
+		return inner.imports
+	})
 }
 
 // sharedKeywords are those that tasks, blocks, roles and plays all take, and
@@ -111,7 +116,8 @@ var idleKeywords = []string{
 // keyword reads a field into k, and reports whether it is one of the shared keywords.
 func (p *parser) keyword(k *keywords, field pyyaml.Field) bool {
 	node := field.Value
-	switch key := keyOf(field); key {
+	key := keyOf(field)
+	switch key {
 	case "when":
 		k.when = p.conditions(node)
 	case "tags":
@@ -148,7 +154,8 @@ func (p *parser) keyword(k *keywords, field pyyaml.Field) bool {
 
 func (p *parser) unknownKeyword(field pyyaml.Field, of string, own ...string) {
 	key := keyOf(field)
-	p.fail(field.Key, "'%s' is not a valid attribute for a %s%s", key, of, spell.Hint(key, slices.Concat(own, sharedKeywords, idleKeywords)))
+	p.fail(field.Key, "'%s' is not a valid attribute for a %s%s",
+		key, of, spell.Hint(key, slices.Concat(own, sharedKeywords, idleKeywords)))
 }
 
 func (p *parser) compile(node *pyyaml.Node) *expr { return p.engine.templates.CompileNode(node) }
@@ -266,10 +273,12 @@ func dictNode(at value.Position, fields []pyyaml.Field) *pyyaml.Node {
 	dict := value.NewDict(len(fields))
 	node := &pyyaml.Node{Value: dict, Position: at}
 	for _, field := range fields {
-		if dict.Set(field.Key.Value, field.Value.Value); dict.Len() > len(node.Fields) {
+		dict.Set(field.Key.Value, field.Value.Value)
+		if dict.Len() > len(node.Fields) {
 			node.Fields = append(node.Fields, field)
 		} else {
-			node.Fields[slices.IndexFunc(node.Fields, func(f pyyaml.Field) bool { return value.Equal(f.Key.Value, field.Key.Value) })] = field
+			node.Fields[slices.IndexFunc(node.Fields,
+				func(f pyyaml.Field) bool { return value.Equal(f.Key.Value, field.Key.Value) })] = field
 		}
 	}
 	return node

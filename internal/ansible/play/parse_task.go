@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/keyvalue"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -51,14 +52,16 @@ func (p *parser) task(t *Task) {
 // taskKeyword reads a keyword that only tasks have, and reports whether the field is one.
 func (p *parser) taskKeyword(t *Task, field pyyaml.Field) bool {
 	node := field.Value
-	switch key := keyOf(field); key {
+	key := keyOf(field)
+	switch key {
 	case "args":
 	case "name":
 		t.Name, t.name = textOf(node), p.expr(node)
 	case "register":
-		if t.Register = textOf(node); node.Value != nil {
+		t.Register = textOf(node)
+		if node.Value != nil {
 			if err := checkVariableName(t.Register); err != nil {
-				p.fail(node, "register: %w", err)
+				p.fail(node, "Invalid variable name in 'register': %w", err)
 			}
 		}
 	case "until":
@@ -90,7 +93,8 @@ func (p *parser) taskKeyword(t *Task, field pyyaml.Field) bool {
 		if text, ok := node.Value.(string); ok && with {
 			node = &pyyaml.Node{Value: strings.TrimSpace(text), Position: node.Position, Style: node.Style}
 		}
-		if t.loop = p.expr(node); with {
+		t.loop = p.expr(node)
+		if with {
 			t.LoopLookup = lookup
 			if t.loop == nil {
 				p.fail(field.Key, "you must specify a value when using %s", key)
@@ -105,7 +109,8 @@ func (p *parser) loopControl(c *loopControl, node *pyyaml.Node) {
 		p.fail(node, "loop_control must be a dictionary, and cannot be a variable itself")
 	}
 	for _, field := range node.Fields {
-		switch key := keyOf(field); key {
+		key := keyOf(field)
+		switch key {
 		case "loop_var":
 			c.loopVar = p.expr(field.Value)
 		case "index_var":
@@ -122,7 +127,9 @@ func (p *parser) loopControl(c *loopControl, node *pyyaml.Node) {
 			c.breakWhen = p.conditions(field.Value)
 		default:
 			p.fail(field.Key, "'%s' is not a valid attribute for a LoopControl%s", key,
-				spell.Hint(key, []string{"loop_var", "index_var", "label", "pause", "extended", "extended_allitems", "break_when"}))
+				spell.Hint(key, []string{
+					"loop_var", "index_var", "label", "pause", "extended", "extended_allitems", "break_when",
+				}))
 		}
 	}
 }
@@ -131,22 +138,27 @@ func (p *parser) loopControl(c *loopControl, node *pyyaml.Node) {
 func (p *parser) action(t *Task, field pyyaml.Field) {
 	given := field.Value
 	var fields []pyyaml.Field
-	if t.Action = keyOf(field); t.Action == "action" || t.Action == "local_action" {
+	t.Action = keyOf(field)
+	if t.Action == "action" || t.Action == "local_action" {
 		if isDict(given) {
-			fields = slices.DeleteFunc(slices.Clone(given.Fields), func(f pyyaml.Field) bool { return keyOf(f) == "module" })
+			fields = slices.DeleteFunc(slices.Clone(given.Fields), func(f pyyaml.Field) bool {
+				return keyOf(f) == "module"
+			})
 			given = given.Get("module")
 		}
 		line := strings.TrimSpace(textOf(given))
-		end, _ := wordEnd(line)
+		end, _ := keyvalue.WordEnd(line)
 		t.Action, given = line[:end], &pyyaml.Node{Value: line[end:], Position: field.Value.Position}
 	}
-	if t.Module = p.engine.modules.find(t.Action); t.Module == nil {
+	t.Module = p.engine.modules.find(t.Action)
+	if t.Module == nil {
 		p.foreign = append(p.foreign, t)
 	}
 	t.kind = kindOf(t.Module)
 	t.imports = t.kind.isImport()
 	fields = slices.Concat(p.argsKeyword(t), p.arguments(t, given), fields)
-	if i := slices.IndexFunc(fields, func(f pyyaml.Field) bool { return keyOf(f) == "apply" }); i >= 0 && t.kind.isInclude() {
+	i := slices.IndexFunc(fields, func(f pyyaml.Field) bool { return keyOf(f) == "apply" })
+	if i >= 0 && t.kind.isInclude() {
 		t.apply = p.apply(fields[i].Value)
 		fields = slices.Delete(fields, i, i+1)
 	}
@@ -191,7 +203,8 @@ func (p *parser) arguments(t *Task, node *pyyaml.Node) []pyyaml.Field {
 	text, ok := value.AsString(node.Value)
 	if !ok {
 		if node.Value != nil && !isDict(node) {
-			p.fail(node, "the arguments of %s must be a dictionary or key=value text, not a %s", t.Action, value.TypeName(node.Value))
+			p.fail(node, "the arguments of %s must be a dictionary or key=value text, not a %s",
+				t.Action, value.TypeName(node.Value))
 		}
 		return node.Fields
 	}
@@ -199,7 +212,11 @@ func (p *parser) arguments(t *Task, node *pyyaml.Node) []pyyaml.Field {
 	if t.Module != nil {
 		freeForm = t.Module.FreeForm
 	}
-	pairs, rest, err := splitKeyValues(text, freeForm != "" && t.kind == kindModule)
+	var takes func(string) bool
+	if freeForm != "" && t.kind == kindModule {
+		takes = isCommandOption
+	}
+	pairs, rest, err := keyvalue.Split(text, takes)
 	if err != nil {
 		p.fail(node, "%w", err)
 	}
@@ -209,10 +226,11 @@ func (p *parser) arguments(t *Task, node *pyyaml.Node) []pyyaml.Field {
 		pairs.Set(freeForm, rest)
 	case templar.IsTemplate(rest):
 		t.wholeArgs = p.compile(&pyyaml.Node{Value: rest, Position: node.Position})
-	case t.Module == nil:
+	case t.Module == nil || t.Module.AnyArgs:
 		pairs.Set(rawParams, rest)
 	default:
-		p.fail(node, "%s takes only key=value arguments, and %q is not one; quote a value that has spaces", t.Action, rest)
+		p.fail(node, "%s takes only key=value arguments, and %q is not one; quote a value that has spaces",
+			t.Action, rest)
 	}
 	var fields []pyyaml.Field
 	for key, item := range pairs.All() {
@@ -243,12 +261,14 @@ func (p *parser) checkTask(t *Task, actionKey string) {
 		return
 	}
 	if t.kind.isImport() && t.loop != nil {
-		p.fail(t.Node, "you cannot use loops on %s; use %s", t.Action, strings.Replace(t.Action, "import", "include", 1))
+		p.fail(t.Node, "you cannot use loops on %s; use %s",
+			t.Action, strings.Replace(t.Action, "import", "include", 1))
 	}
 	named := false
 	for key := range t.Args.All() {
-		if param := t.Module.Param(value.Str(key)); param == nil {
-			p.fail(t.Node, "invalid option for %s: %s", t.Action, value.Str(key))
+		param := t.Module.Param(value.Str(key))
+		if param == nil {
+			p.fail(t.Node, "Invalid options for %s: %s", t.Action, value.Str(key))
 		} else if param.Required {
 			named = true
 		}
@@ -267,7 +287,8 @@ func (p *parser) checkTask(t *Task, actionKey string) {
 		return
 	}
 	for _, field := range t.Node.Fields {
-		if key := keyOf(field); key != actionKey && !slices.Contains(includeKeywords, key) && !strings.HasPrefix(key, "with_") {
+		key := keyOf(field)
+		if key != actionKey && !slices.Contains(includeKeywords, key) && !strings.HasPrefix(key, "with_") {
 			p.fail(field.Key, "'%s' is not a valid attribute for %s; put it under apply, or on a block", key, t.Action)
 		}
 	}

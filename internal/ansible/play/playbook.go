@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 // play is a parsed play, or an import_playbook.
@@ -21,6 +21,7 @@ type play struct {
 	imported *expr
 
 	name, hosts, gatherFacts, forceHandlers *expr
+	gatherSubset, factPath                  *expr
 	varsFiles                               []*expr
 	roles                                   []*roleEntry
 	preTasks, tasks, postTasks, handlers    []*Task
@@ -30,10 +31,12 @@ type play struct {
 }
 
 // idlePlayKeywords change nothing when the only host is the local one.
-var idlePlayKeywords = []string{"fact_path", "gather_subset", "gather_timeout", "max_fail_percentage", "order", "serial", "strategy", "user"}
+var idlePlayKeywords = []string{"gather_timeout", "max_fail_percentage", "order", "serial", "strategy", "user"}
 
 func (e *Engine) playbook(path string) ([]*play, error) {
-	return e.playbooks.load(&e.project, path, path, false, func(data []byte) ([]*play, error) { return e.parsePlaybook(path, data) })
+	return e.playbooks.load(&e.project, path, path, false, func(data []byte) ([]*play, error) {
+		return e.parsePlaybook(path, data)
+	})
 }
 
 func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
@@ -42,7 +45,8 @@ func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
 		return nil, err
 	}
 	if len(node.Items) == 0 {
-		return nil, value.Position{File: path, Line: 1}.Errorf("a playbook must be a list of plays, each beginning with \"- hosts:\"")
+		return nil, value.Position{File: path,
+			Line: 1}.Errorf("a playbook must be a list of plays, each beginning with \"- hosts:\"")
 	}
 	e.noteShadows(filepath.Dir(path))
 	hostVars, err := e.localLayers(filepath.Dir(path))
@@ -66,7 +70,8 @@ func (p *parser) play(node *pyyaml.Node) *play {
 	}
 	for _, field := range node.Fields {
 		if !p.playKeyword(parsed, field) && !p.keyword(&parsed.keywords, field) {
-			p.unknownKeyword(field, "Play", "hosts", "gather_facts", "vars_files", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
+			p.unknownKeyword(field,
+				"Play", "hosts", "gather_facts", "vars_files", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
 		}
 	}
 	switch {
@@ -82,7 +87,8 @@ func (p *parser) play(node *pyyaml.Node) *play {
 
 func (p *parser) playKeyword(parsed *play, field pyyaml.Field) bool {
 	node := field.Value
-	switch key := keyOf(field); strings.TrimPrefix(key, "ansible.builtin.") {
+	key := keyOf(field)
+	switch strings.TrimPrefix(key, "ansible.builtin.") {
 	case "import_playbook":
 		parsed.imported = p.expr(node)
 	case "name":
@@ -96,7 +102,13 @@ func (p *parser) playKeyword(parsed *play, field pyyaml.Field) bool {
 	case "vars_files":
 		parsed.varsFiles = p.exprs(node)
 	case "vars_prompt":
-		p.fail(field.Key, "vars_prompt is not supported: nobody is there to answer; pass the values as extra vars")
+		if value.Truthy(node.Value) {
+			p.fail(field.Key, "vars_prompt is not supported: nobody is there to answer; pass the values as extra vars")
+		}
+	case "gather_subset":
+		parsed.gatherSubset = p.expr(node)
+	case "fact_path":
+		parsed.factPath = p.expr(node)
 	case "roles":
 		parsed.roles = p.roleEntries(node)
 	case "pre_tasks":

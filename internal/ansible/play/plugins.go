@@ -68,54 +68,57 @@ func withoutBuiltin(name string) string {
 }
 
 // module returns the current task's module.
-func (r *run) module() (*module.Module, error) {
-	t := r.task
-	if own, err := r.ownModule(t.Action); own != nil || err != nil {
+func (s *scope) module() (*module.Module, error) {
+	t := s.task
+	if own, err := s.ownModule(t.Action); own != nil || err != nil {
 		return own, err
 	}
 	if t.Module != nil {
 		return t.Module, nil
 	}
-	rendered, err := r.templar.Template(t.Action)
+	rendered, err := s.templar.Template(t.Action)
 	if err != nil {
 		return nil, err
 	}
 	name, trusted := rendered.(string)
 	if !trusted {
-		return nil, fmt.Errorf("the module '%s' is named by data, such as a resource's text, which cannot choose a module", t.Action)
+		return nil, fmt.Errorf("the module '%s' is named by data, such as a resource's text, which cannot "+
+			"choose a module", t.Action)
 	}
-	if m := r.engine.modules.find(name); m != nil {
+	m := s.engine.modules.find(name)
+	if m != nil {
 		if kindOf(m) != kindModule {
 			return nil, fmt.Errorf("%s cannot be named by a template", name)
 		}
 		return m, nil
 	}
-	if r.engine.fallback != nil {
-		if m, err := r.engine.fallback.Module(name, r.where()); m != nil || err != nil {
+	if s.engine.fallback != nil {
+		if m, err := s.engine.fallback.Module(name, s.where()); m != nil || err != nil {
 			return m, err
 		}
 	}
-	return nil, &UnknownError{Kind: "module", Name: name, known: r.engine.modules.names}
+	return nil, &UnknownError{Kind: "module", Name: name, known: s.engine.modules.names}
 }
 
-func (r *run) lookup(name string) (*module.Lookup, error) {
-	if own, err := r.ownLookup(name); own != nil || err != nil {
+func (s *scope) lookup(name string) (*module.Lookup, error) {
+	if own, err := s.ownLookup(name); own != nil || err != nil {
 		return own, err
 	}
-	if lookup := r.engine.lookups.find(name); lookup != nil {
+	lookup := s.engine.lookups.find(name)
+	if lookup != nil {
 		return lookup, nil
 	}
-	if r.engine.fallback != nil {
-		if lookup, err := r.engine.fallback.Lookup(name, r.where()); lookup != nil || err != nil {
+	if s.engine.fallback != nil {
+		if lookup, err := s.engine.fallback.Lookup(name, s.where()); lookup != nil || err != nil {
 			return lookup, err
 		}
 	}
-	return nil, &UnknownError{Kind: "lookup", Name: name, known: r.engine.lookups.names}
+	return nil, &UnknownError{Kind: "lookup", Name: name, known: s.engine.lookups.names}
 }
 
-func (r *run) where() Where {
-	f := r.frame
-	where := Where{Collections: extend(r.task.collections, f.collections)}
+func (s *scope) where() Where {
+	f := s.frame
+	where := Where{Collections: extend(s.task.collections, f.collections)}
 	for use := f.role; use != nil; use = use.parent {
 		where.Dirs = append(where.Dirs, use.Dir)
 	}

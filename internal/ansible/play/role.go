@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -81,14 +81,17 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 		if len(parts) < 3 || strings.Contains(full, "/") {
 			continue
 		}
-		for _, root := range append([]string{filepath.Join(request.playDir, "collections")}, e.settings.CollectionsPath...) {
+		for _, root := range append([]string{filepath.Join(request.playDir, "collections")},
+			e.settings.CollectionsPath...) {
 			root = strings.TrimSuffix(root, "/ansible_collections")
-			if dir := filepath.Join(root, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)); pypath.IsDir(dir) {
+			dir := filepath.Join(root, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...))
+			if pypath.IsDir(dir) {
 				return &Role{Name: strings.Join(parts[2:], "."), Dir: dir, Collection: parts[0] + "." + parts[1]}, nil
 			}
 		}
 	}
-	roots := slices.Concat([]string{cmp.Or(request.rolesDir, filepath.Join(request.playDir, "roles"))}, e.settings.RolesPath,
+	roots := slices.Concat([]string{cmp.Or(request.rolesDir, filepath.Join(request.playDir, "roles"))},
+		e.settings.RolesPath,
 		[]string{cmp.Or(request.besideDir, request.playDir), request.playDir, e.settings.Root})
 	roots = slices.Compact(roots)
 	var dirs []string
@@ -100,19 +103,22 @@ func (e *Engine) findRole(request roleRequest) (*Role, error) {
 	}
 	// An operator's image has its roles directory on the path.
 	dirs = append(dirs, filepath.Join(e.settings.Root, "roles", name))
-	if i := slices.IndexFunc(dirs, pypath.IsDir); i >= 0 && name != "" {
+	i := slices.IndexFunc(dirs, pypath.IsDir)
+	if i >= 0 && name != "" {
 		if filepath.IsAbs(name) {
 			name = filepath.Base(name)
 		}
 		return &Role{Name: name, Dir: dirs[i], Collection: collectionOf(dirs[i])}, nil
 	}
-	return nil, missingError(fmt.Sprintf("the role '%s' was not found in %s%s", name, strings.Join(roots, ":"), spell.Hint(name, namesIn(roots))))
+	return nil, missingError(fmt.Sprintf("the role '%s' was not found in %s%s",
+		name, strings.Join(roots, ":"), spell.Hint(name, namesIn(roots))))
 }
 
 // collectionOf names the collection that a role's directory is in, if any.
 func collectionOf(dir string) string {
 	_, inside, _ := strings.Cut(dir, "/ansible_collections/")
-	if parts := strings.Split(inside, "/"); len(parts) >= 4 && parts[2] == "roles" {
+	parts := strings.Split(inside, "/")
+	if len(parts) >= 4 && parts[2] == "roles" {
 		return parts[0] + "." + parts[1]
 	}
 	return ""
@@ -154,7 +160,8 @@ func (e *Engine) roleVars(r *Role, dir, name string) ([]*varSet, error) {
 }
 
 func (e *Engine) roleTasks(r *Role, dir, name string) (*taskFile, error) {
-	if path := r.file(dir, cmp.Or(name, "main")); path != "" {
+	path := r.file(dir, cmp.Or(name, "main"))
+	if path != "" {
 		return e.taskFile(path, false)
 	}
 	if name != "" {
@@ -175,7 +182,8 @@ func (r *Role) lacks(dir, name string) error {
 // file returns the path of a YAML file named with or without its extension, or "".
 func (r *Role) file(dir, name string) string {
 	for _, extension := range varsExtensions {
-		if path := filepath.Join(r.Dir, dir, name+extension); pypath.IsFile(path) {
+		path := filepath.Join(r.Dir, dir, name+extension)
+		if pypath.IsFile(path) {
 			return path
 		}
 	}
@@ -211,8 +219,9 @@ func (e *Engine) loadMeta(r *Role, entryPoint string) error {
 	r.Collections = textsOf(meta.Get("collections"))
 	r.dependencies = p.roleEntries(meta.Get("dependencies"))
 	r.allowDuplicates, _ = module.ParseBool(textOf(meta.Get("allow_duplicates")))
-	if options := cmp.Or(specs, meta).Get("argument_specs").Get(entryPoint).Get("options"); options != nil {
-		r.validation = p.validation(entryPoint, options)
+	spec := cmp.Or(specs, meta).Get("argument_specs").Get(entryPoint)
+	if spec != nil && value.Truthy(spec.Value) {
+		r.validation = p.validation(r, entryPoint, spec)
 	}
 	return p.err
 }

@@ -1,75 +1,31 @@
 package play
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
 const localhost = "localhost"
 
-// run is the state of one run of a plan. It is the module.Task of its modules
-// and the templar.Host of its templates, and answers for the current task.
+// run is one run of a plan. It decides which task comes next, through plays, roles, blocks and handlers.
 type run struct {
-	ctx     context.Context
-	engine  *Engine
-	options Options
-	templar *templar.Templar
-	result  Result
-	step
+	*scope
+	linker   *linker
+	executor *executor
+	reporter *reporter
+	ending
 
-	// hostFacts are gathered or returned by modules, by their names in ansible_facts.
-	// injected holds them again as variables.
-	hostFacts, injected *value.Dict
-	// gatherAt is when facts were asked for, until they are first read.
-	gatherAt time.Time
-	gathered bool
-	// includedVars are from include_vars, and facts from set_fact and register.
-	includedVars, facts value.Dict
-	inventory           inventory
-
-	// wrote says that a task may have changed a file of the project, which is then read afresh.
-	wrote bool
-	// temporary are the files and directories that a dry run may write, and removes at its end.
-	temporary []string
-	// walking says that the plan is only being looked at.
-	walking bool
+	result Result
 	// rescuers counts the blocks around the current task that would rescue it.
 	rescuers int
-	// finished counts the tasks that have ended, and ran those that were not skipped.
-	finished, ran int
-	imports       int
-	warned        map[string]bool
+	// ran counts the tasks that have ended and were not skipped.
+	ran int
 }
-
-// step is the task under way.
-type step struct {
-	task  *Task
-	frame *frame
-	// locals are the loop's variables and what the task has set so far.
-	locals *value.Dict
-	view   view
-	noLog  bool
-	// quiet is the quiet argument of an assert.
-	quiet bool
-	// template is the file being rendered, if any.
-	template rendering
-	// searchDir replaces "files" while with_first_found looks for a file.
-	searchDir string
-	// name is the templated name, once it has been needed.
-	name string
-}
-
-// noTask stands for the current task between tasks.
-var noTask = &Task{}
-
-func (r *run) at(t *Task, f *frame) { r.step = step{task: t, frame: f} }
 
 // flow says how a run goes on after a task.
 type flow int
@@ -80,21 +36,34 @@ const (
 	failed
 	endRole
 	endPlay
+	// endRun is [module.ErrEndRun], until the task that returned it has been recorded.
+	endRun
+	// stopped skips ahead to the always sections, and then ends the run.
+	stopped
 	// halt ends the run at once, with or without a failure.
 	halt
 )
 
-// Run runs the plan once.
+// Run runs the plan once, as the [module.Run] of ctx if it has one.
 func (p *Plan) Run(ctx context.Context, options Options) *Result {
+	settings := &p.engine.settings
+	options.Tags, options.SkipTags = extend(options.Tags, settings.Tags), extend(options.SkipTags, settings.SkipTags)
+	options.Diff = options.Diff || settings.Diff
 	r := p.engine.newRun(ctx, options)
 	defer r.removeTemporary()
-	plays, err := p.link(r)
+	defer r.finishEnding()
+	defer func() { r.result.Stats, r.result.NotRun = r.stats, r.notRun }()
+	if options.Check || len(options.Tags)+len(options.SkipTags) > 0 {
+		r.shared.Record.Doubt("the run is in check mode, or limited by tags")
+	}
+	plays, err := p.link(r.linker)
 	if err != nil {
 		r.abort(err)
 		return &r.result
 	}
 	for _, linked := range plays {
-		if next := r.runPlay(linked); next == halt || r.result.Failed() {
+		next := r.runPlay(linked)
+		if next == halt || next == stopped || r.result.Failed() {
 			break
 		}
 	}
@@ -102,9 +71,9 @@ func (p *Plan) Run(ctx context.Context, options Options) *Result {
 }
 
 func (e *Engine) newRun(ctx context.Context, options Options) *run {
-	r := &run{ctx: ctx, engine: e, options: options}
-	r.result.Facts = &value.Dict{}
-	r.templar = e.templates.NewTemplar(ctx, r)
+	s := e.newScope(ctx, options)
+	r := &run{scope: s, linker: &linker{scope: s}, reporter: &reporter{scope: s}, result: Result{Facts: &value.Dict{}}}
+	r.executor = &executor{scope: s, reporter: r.reporter}
 	return r
 }
 
@@ -124,8 +93,10 @@ func (r *run) runPlay(p *playRun) flow {
 	if next == proceed {
 		next = r.section(p, nil, p.postTasks)
 	}
-	if r.at(noTask, p.frame); next == failed {
-		if force, _ := r.flag(p.forceHandlers, r.engine.settings.ForceHandlers); force {
+	r.at(noTask, p.frame)
+	if next == failed {
+		force, _ := r.flag(p.forceHandlers, r.engine.settings.ForceHandlers)
+		if force {
 			r.flushHandlers(p)
 		}
 	}
@@ -134,11 +105,13 @@ func (r *run) runPlay(p *playRun) flow {
 
 func (r *run) section(p *playRun, roles []*roleUse, tasks []*Task) flow {
 	for _, use := range roles {
-		if next := r.runRole(use, p.frame, use.allowDuplicates); next != proceed {
+		next := r.runRole(use, p.frame, use.allowDuplicates)
+		if next != proceed {
 			return next
 		}
 	}
-	if next := r.runTasks(tasks, p.frame); next != proceed {
+	next := r.runTasks(tasks, p.frame)
+	if next != proceed {
 		return next
 	}
 	return r.flushHandlers(p)
@@ -150,14 +123,12 @@ func (r *run) startPlay(p *playRun) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if r.options.Observe != nil {
-		r.options.Observe(&Event{Kind: PlayStarted, Name: r.playName(), Position: p.position})
-	}
+	r.reporter.recordPlay()
 	if matched, err := r.inventory.matchesLocalhost(hosts); !matched {
-		if err == nil {
-			r.Warn(fmt.Sprintf("skipping the play: no hosts matched %s, and the only host is localhost", value.Str(hosts)))
+		if err != nil {
+			return false, err
 		}
-		return false, err
+		return false, r.noHostMatched(hosts)
 	}
 	gathering := r.engine.settings.Gathering
 	gather := gathering != "explicit"
@@ -170,23 +141,20 @@ func (r *run) startPlay(p *playRun) (bool, error) {
 	if gather && (gathering != "smart" || !r.gathered) {
 		r.gatherAt, r.gathered = time.Now(), true
 		r.result.Recap.OK++
-		for _, kind := range []EventKind{TaskStarted, TaskDone} {
-			if r.options.Observe != nil {
-				r.options.Observe(&Event{Kind: kind, Name: "Gathering Facts", Module: "gather_facts", Position: p.position, Status: OK})
-			}
-		}
+		r.reporter.recordGathering(p.position)
 	}
 	late, err := r.loadVarsFiles(p.lateFiles)
 	for _, file := range late {
+		r.shared.Record.Doubt("an entry of vars_files was skipped, as it has an undefined variable")
 		r.Warn(fmt.Sprintf("skipping the vars_files entry %s, which has an undefined variable", value.Str(file.Raw())))
 	}
 	return true, err
 }
 
-func (r *run) playName() string {
-	p := r.frame.play
+func (s *scope) playName() string {
+	p := s.frame.play
 	if p.name != nil {
-		return r.label(p.name)
+		return s.label(p.name)
 	}
 	var hosts []string
 	for _, host := range itemsOf(p.hosts.Raw()) {
@@ -204,7 +172,8 @@ type completion struct {
 func (r *run) runRole(use *roleUse, outer *frame, again bool) flow {
 	f := outer.inRole(use)
 	for _, dependency := range use.dependencies {
-		if next := r.runRole(dependency, f, dependency.allowDuplicates); next != proceed {
+		next := r.runRole(dependency, f, dependency.allowDuplicates)
+		if next != proceed {
 			return next
 		}
 	}
@@ -250,6 +219,26 @@ func (r *run) runTasks(tasks []*Task, f *frame) flow {
 	return proceed
 }
 
+// runTask runs one task that is not a block or an import, and acts on its outcome.
+func (r *run) runTask(t *Task, f *frame) flow {
+	r.at(t, f)
+	if !f.handler {
+		chosen, err := r.selected()
+		if err != nil {
+			return r.abort(located(err, t.Position))
+		}
+		if !chosen {
+			return proceed
+		}
+	}
+	if !r.mayStart() {
+		return stopped
+	}
+	defer r.shared.Memory.Rewind(r.shared.Memory.Mark(), 0)
+	done := r.executor.perform()
+	return r.finish(&done)
+}
+
 func (r *run) runBlock(t *Task, f *frame) flow {
 	failures, count := len(r.result.Failures), r.result.Recap.Failed
 	rescues := min(len(t.Rescue), 1)
@@ -262,19 +251,19 @@ func (r *run) runBlock(t *Task, f *frame) flow {
 		recap.Failed, r.result.Failures = count, r.result.Failures[:failures]
 		next = r.runTasks(t.Rescue, f)
 	}
-	if next != proceed && next != failed {
+	if next != proceed && next != failed && next != stopped {
 		return next
 	}
-	return cmp.Or(r.runTasks(t.Always, f), next)
+	return r.runAlways(t.Always, f, next)
 }
 
 // selected reports whether the run's tags choose the current task.
-func (r *run) selected() (bool, error) {
-	only, skip := r.options.Tags, r.options.SkipTags
-	if len(r.task.tags)+len(r.frame.tags)+len(only)+len(skip) == 0 {
+func (s *scope) selected() (bool, error) {
+	only, skip := s.options.Tags, s.options.SkipTags
+	if len(s.task.tags)+len(s.frame.tags)+len(only)+len(skip) == 0 {
 		return true, nil
 	}
-	tags, err := r.tags()
+	tags, err := s.tags()
 	if err != nil {
 		return false, err
 	}
@@ -297,9 +286,9 @@ func (r *run) selected() (bool, error) {
 }
 
 // tags returns those of the current task and of all around it.
-func (r *run) tags() (tags []string, err error) {
-	for _, e := range extend(r.frame.tags, r.task.tags) {
-		v, err := r.static(e)
+func (s *scope) tags() (tags []string, err error) {
+	for _, e := range extend(s.frame.tags, s.task.tags) {
+		v, err := s.static(e)
 		if err != nil {
 			return nil, err
 		}

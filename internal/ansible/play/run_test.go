@@ -41,13 +41,14 @@ func wantFact(t *testing.T, result *Result, name, want string) {
 	}
 }
 
-func TestLaterRunsReadNoFiles(t *testing.T) {
+func TestAFrozenEngineReadsNoFileTwice(t *testing.T) {
 	plan, dir := rolePlan(t, Plugins{},
 		"tasks/main.yml", "- include_vars: v.yml\n- include_tasks: t.yml\n",
 		"tasks/t.yml", "- set_fact: {a: \"{{ lookup('template', 'a.j2') }}\"}\n",
 		"vars/v.yml", "v: \"{{ n }}\"\n",
 		"templates/a.j2", "{% include 'b.j2' %}",
 		"templates/b.j2", "v{{ v }}")
+	plan.engine.Freeze()
 	run := func(n int64) {
 		wantFact(t, plan.Run(t.Context(), Options{ExtraVars: value.DictOf("n", n)}), "a", "v"+value.Str(n))
 	}
@@ -137,17 +138,6 @@ func TestDryRunHoldsBackWhatActsOutside(t *testing.T) {
 	}
 }
 
-func TestEndingEarly(t *testing.T) {
-	plan, _ := rolePlan(t, moduleOf("x.y.finish", false, func() error { return module.ErrEndRun }),
-		"tasks/main.yml", "- set_fact: {a: first}\n- set_fact: {a: second}\n- finish: {}\n- fail: {}\n")
-	for stopAfter, want := range []string{"second", "first", "second"} {
-		result := plan.Run(t.Context(), Options{StopAfter: stopAfter})
-		if wantFact(t, result, "a", want); !result.Ended {
-			t.Errorf("StopAfter %d: the run did not end early", stopAfter)
-		}
-	}
-}
-
 func TestCancellationEndsRetries(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	plan, _ := rolePlan(t, moduleOf("x.y.cancel", false, func() error { cancel(); return nil }),
@@ -225,12 +215,8 @@ func TestAWarningIsGivenOnce(t *testing.T) {
 		return value.DictOf("warnings", value.Strings([]string{"careful", "slowly"})), nil
 	}}
 	plan, _ := rolePlan(t, Plugins{Modules: []*module.Module{warn}}, "tasks/main.yml", "- {warn: {}, loop: [1, 2]}\n")
-	var warnings []string
-	plan.Run(t.Context(), Options{Observe: func(event *Event) {
-		if event.Kind == Warning {
-			warnings = append(warnings, event.Msg)
-		}
-	}})
+	_, run := recorded(t, plan, Options{})
+	warnings := run.Tasks[0].Warnings
 	if !slices.Equal(warnings, []string{"careful", "slowly"}) {
 		t.Errorf("got %q", warnings)
 	}

@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pypath"
 )
 
 // imageHome is where an operator's image has the project. A path below it is also looked for below the root.
@@ -89,7 +90,8 @@ func (s search) candidates() []string {
 		dirs = append([]string{s.taskDir}, filepath.SplitList(s.dir)...)
 		if s.role != nil {
 			own := filepath.Join(s.role.Dir, "tasks")
-			if (s.kind == searchIncludedTasks || s.dir == "") && !strings.HasPrefix(s.taskDir, filepath.Join(s.role.Dir, "handlers")) {
+			if (s.kind == searchIncludedTasks || s.dir == "") &&
+				!strings.HasPrefix(s.taskDir, filepath.Join(s.role.Dir, "handlers")) {
 				dirs = slices.Insert(dirs, 0, own)
 			}
 			dirs = append(dirs, own, s.role.Dir)
@@ -98,7 +100,8 @@ func (s search) candidates() []string {
 	}
 	var paths []string
 	for _, dir := range dirs {
-		if path := filepath.Join(dir, s.name); !slices.Contains(paths, path) {
+		path := filepath.Join(dir, s.name)
+		if !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -108,28 +111,49 @@ func (s search) candidates() []string {
 type found struct {
 	path string
 	err  error
+	// passedOver are the candidates before path, or all of them, which did not exist.
+	passedOver []string
+	// looked is the last round in which that was so.
+	looked *atomic.Uint64
+}
+
+// holds reports whether the answer would still be the same.
+func (f found) holds(p *project) bool {
+	round := p.round.Load()
+	if p.trusts(f.looked, round) {
+		return true
+	}
+	if slices.ContainsFunc(f.passedOver, pypath.Exists) || f.path != "" && !pypath.Exists(f.path) {
+		return false
+	}
+	f.looked.Store(round)
+	return true
 }
 
 // find returns the first candidate that exists. An answer that rests on the
 // project's files alone is remembered, and given again unless recheck is set.
+// Task files stay where they were found, while other files may come and go.
 func (e *Engine) find(s search, recheck bool) (string, error) {
-	if known, ok := e.found.get(s); ok && !recheck {
+	fixed := s.kind == searchIncludedTasks || s.kind == searchImportedTasks
+	if known, ok := e.found.get(s); ok && !recheck && (fixed || known.holds(&e.project)) {
 		return known.path, known.err
 	}
 	candidates := s.candidates()
 	if inImage, ok := strings.CutPrefix(s.name, imageHome); ok {
 		candidates = append(candidates, filepath.Join(e.settings.Root, inImage))
 	}
-	answer, stable := found{}, true
+	answer, stable := found{looked: new(atomic.Uint64)}, true
 	for _, path := range candidates {
 		stable = stable && e.project.holds(path)
 		if s.kind == searchData && pypath.Exists(path) || s.kind != searchData && pypath.IsFile(path) {
-			answer = found{path: path}
+			answer.path = path
 			break
 		}
+		answer.passedOver = append(answer.passedOver, path)
 	}
 	if answer.path == "" {
-		answer.err = missingError(fmt.Sprintf("Could not find or access '%s'. Searched in: %s", s.name, strings.Join(candidates, ", ")))
+		answer.err = missingError(fmt.Sprintf("Could not find or access '%s'. Searched in: %s",
+			s.name, strings.Join(candidates, ", ")))
 	}
 	if stable {
 		e.found.put(s, answer)

@@ -47,11 +47,13 @@ func (e *Engine) replaceable(name PluginName) bool {
 	var full string
 	switch name.Kind {
 	case "module":
-		if m := e.modules.find(name.Name); m != nil && !isControl(m) {
+		m := e.modules.find(name.Name)
+		if m != nil && !isControl(m) {
 			full = m.Name
 		}
 	case "lookup":
-		if lookup := e.lookups.find(name.Name); lookup != nil {
+		lookup := e.lookups.find(name.Name)
+		if lookup != nil {
 			full = lookup.Name
 		}
 	default:
@@ -61,39 +63,39 @@ func (e *Engine) replaceable(name PluginName) bool {
 }
 
 // shadowed reports whether the current task sees a project's own plugin in place of a native one, and where.
-func (r *run) shadowed(kind, name string) (Where, bool) {
-	s := &r.engine.shadows
-	if !s.some.Load() || r.task == nil {
+func (s *scope) shadowed(kind, name string) (Where, bool) {
+	shadows := &s.engine.shadows
+	if !shadows.some.Load() || s.task == nil {
 		return Where{}, false
 	}
 	key := PluginName{kind, strings.TrimPrefix(name, "ansible.legacy.")}
-	if _, anywhere := s.names.get(key); !anywhere {
+	if _, anywhere := shadows.names.get(key); !anywhere {
 		return Where{}, false
 	}
-	dirs := r.where().Dirs
+	dirs := s.where().Dirs
 	return Where{Dirs: dirs}, slices.ContainsFunc(dirs, func(dir string) bool {
-		_, here := s.dirs.get(shadowKey{key, dir})
+		_, here := shadows.dirs.get(shadowKey{key, dir})
 		return here
 	})
 }
 
-func (r *run) ownModule(name string) (*module.Module, error) {
-	if where, ok := r.shadowed("module", name); ok {
-		return r.engine.fallback.Module(name, where)
+func (s *scope) ownModule(name string) (*module.Module, error) {
+	if where, ok := s.shadowed("module", name); ok {
+		return s.engine.fallback.Module(name, where)
 	}
 	return nil, nil
 }
 
-func (r *run) ownLookup(name string) (*module.Lookup, error) {
-	if where, ok := r.shadowed("lookup", name); ok {
-		return r.engine.fallback.Lookup(name, where)
+func (s *scope) ownLookup(name string) (*module.Lookup, error) {
+	if where, ok := s.shadowed("lookup", name); ok {
+		return s.engine.fallback.Lookup(name, where)
 	}
 	return nil, nil
 }
 
-func (r *run) ownFunc(kind jinja.Kind, name string) (*jinja.Func, error) {
-	if where, ok := r.shadowed(string(kind), name); ok {
-		return r.engine.fallback.Func(kind, name, where)
+func (s *scope) ownFunc(kind jinja.Kind, name string) (*jinja.Func, error) {
+	if where, ok := s.shadowed(string(kind), name); ok {
+		return s.engine.fallback.Func(kind, name, where)
 	}
 	return nil, nil
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 type (

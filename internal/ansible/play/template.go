@@ -19,16 +19,16 @@ type rendering struct {
 }
 
 // FindFile implements module.Task.
-func (r *run) FindFile(dir, name string) (string, error) {
-	if r.searchDir != "" {
-		dir = r.searchDir
+func (s *scope) FindFile(dir, name string) (string, error) {
+	if s.searchDir != "" {
+		dir = s.searchDir
 	}
-	return r.engine.find(search{place: r.place(), dir: dir, name: name}, r.wrote)
+	return s.engine.find(search{place: s.place(), dir: dir, name: name}, s.wrote)
 }
 
 // RenderFile implements module.Task.
-func (r *run) RenderFile(name string, vars *value.Dict, o module.TemplateOptions) (value.Value, error) {
-	v, err := r.render(name, templar.FileOptions{Vars: vars, Syntax: jinja.Syntax{
+func (s *scope) RenderFile(name string, vars *value.Dict, o module.TemplateOptions) (value.Value, error) {
+	v, err := s.render(name, templar.FileOptions{Vars: vars, Syntax: jinja.Syntax{
 		BlockStart: o.BlockStart, BlockEnd: o.BlockEnd, VariableStart: o.VariableStart, VariableEnd: o.VariableEnd,
 		CommentStart: o.CommentStart, CommentEnd: o.CommentEnd, NewlineSequence: o.NewlineSequence,
 		NoTrimBlocks: o.NoTrimBlocks, LstripBlocks: o.LstripBlocks,
@@ -36,22 +36,40 @@ func (r *run) RenderFile(name string, vars *value.Dict, o module.TemplateOptions
 	if err != nil {
 		return nil, err
 	}
-	return value.StrValue(v), nil
+	s.noteArguments()
+	v = value.StrValue(v)
+	s.inputs = append(s.inputs, v)
+	return v, nil
 }
 
-func (r *run) render(name string, options templar.FileOptions) (value.Value, error) {
-	path, err := r.FindFile("templates", name)
+func (s *scope) render(name string, options templar.FileOptions) (value.Value, error) {
+	path, err := s.FindFile("templates", name)
 	if err != nil {
 		return nil, err
 	}
-	file, err := r.engine.templateFile(path, r.wrote)
+	decrypted := s.decryptedTemplates
+	file, err := s.templateFile(path)
 	if err != nil {
 		return nil, err
 	}
-	outer := r.template
-	r.template = rendering{name: name, path: path, lookup: options.Lookup}
-	defer func() { r.template = outer }()
-	return r.templar.RenderFile(file, options)
+	s.noteTemplate(file, options.Syntax)
+	outer := s.template
+	s.template = rendering{name: name, path: path, lookup: options.Lookup}
+	defer func() { s.template = outer }()
+	rendered, err := s.templar.RenderFile(file, options)
+	if s.decryptedTemplates > decrypted {
+		rendered = value.Secret(rendered)
+	}
+	return rendered, err
+}
+
+// templateFile loads a template for the task, and counts it if it is Ansible Vault's.
+func (s *scope) templateFile(path string) (*templar.File, error) {
+	file, err := s.engine.templateFile(path, s.wrote)
+	if _, encrypted := s.engine.project.encrypted.get(path); encrypted {
+		s.decryptedTemplates++
+	}
+	return file, err
 }
 
 func (e *Engine) templateFile(path string, recheck bool) (*templar.File, error) {
@@ -64,27 +82,31 @@ func (e *Engine) templateFile(path string, recheck bool) (*templar.File, error) 
 }
 
 // Include implements templar.Host.
-func (r *run) Include(name string) (*templar.File, error) {
-	request := search{place: r.place(), kind: searchModuleInclude, name: name}
-	if r.template.path != "" {
-		request.dir = filepath.Dir(r.template.path)
+func (s *scope) Include(name string) (*templar.File, error) {
+	request := search{place: s.place(), kind: searchModuleInclude, name: name}
+	if s.template.path != "" {
+		request.dir = filepath.Dir(s.template.path)
 	} else {
 		request.kind = searchInlineInclude
 	}
-	if r.template.lookup {
+	if s.template.lookup {
 		request.kind = searchLookupInclude
 	}
-	path, err := r.engine.find(request, r.wrote)
+	path, err := s.engine.find(request, s.wrote)
 	if err != nil {
 		return nil, err
 	}
-	return r.engine.templateFile(path, r.wrote)
+	file, err := s.templateFile(path)
+	if err == nil {
+		s.noteTemplate(file, jinja.Syntax{})
+	}
+	return file, err
 }
 
 // Unknown implements templar.Host.
-func (r *run) Unknown(kind jinja.Kind, name string) (*jinja.Func, error) {
-	if r.engine.fallback == nil {
+func (s *scope) Unknown(kind jinja.Kind, name string) (*jinja.Func, error) {
+	if s.engine.fallback == nil {
 		return nil, nil
 	}
-	return r.engine.fallback.Func(kind, name, r.where())
+	return s.engine.fallback.Func(kind, name, s.where())
 }

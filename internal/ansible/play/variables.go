@@ -1,14 +1,14 @@
 package play
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 )
 
 // view is which variables can be seen.
@@ -24,7 +24,7 @@ const (
 
 // layers yields the sets of variables from the strongest to the weakest. This
 // is Ansible's order of precedence, and the only place that knows it.
-func (r *run) layers() iter.Seq[*varSet] {
+func (s *scope) layers() iter.Seq[*varSet] {
 	return func(yield func(*varSet) bool) {
 		each := func(sets ...*varSet) bool {
 			for i := len(sets) - 1; i >= 0; i-- {
@@ -34,60 +34,66 @@ func (r *run) layers() iter.Seq[*varSet] {
 			}
 			return true
 		}
-		t, f, p := r.task, r.frame, r.frame.play
+		t, f, p := s.task, s.frame, s.frame.play
 		role := f.role
 		if role == nil {
 			role = noRole
 		}
-		ofHost, ofPlay := r.view != viewStatic, r.view != viewHost
-		more := each(r.options.ExtraVars) &&
+		ofHost, ofPlay := s.view != viewStatic, s.view != viewHost
+		more := each(s.options.ExtraVars) &&
 			(!ofPlay || (!t.kind.isInclude() || each(t.vars)) && each(f.params...) && each(role.allParams...)) &&
-			(!ofHost || each(&r.includedVars, &r.facts)) &&
+			(!ofHost || each(&s.includedVars, &s.facts)) &&
 			(!ofPlay || each(t.vars) && each(f.blockVars...) && each(role.allVars...))
 		for i := len(p.public) - 1; more && ofPlay && i >= 0; i-- {
 			more = each(p.public[i].exportedVars...)
 		}
 		more = more &&
 			(!ofPlay || each(p.playVars...)) &&
-			(!ofHost || each(r.inventory.vars[r.inventory.local()], r.injected) && each(p.hostVars...)) &&
+			(!ofHost || each(s.inventory.vars[s.inventory.local()], s.injected) && each(p.hostVars...)) &&
 			(!ofPlay || each(role.allDefaults...))
 		for i := len(p.public) - 1; more && ofPlay && i >= 0; i-- {
 			more = each(p.public[i].exportedDefaults...)
 		}
-		_ = more && each(r.options.FallbackVars)
+		_ = more && each(s.options.FallbackVars)
 	}
 }
 
 var noRole = &roleUse{}
 
 // Variable implements templar.Host.
-func (r *run) Variable(name string) (value.Value, bool) {
-	if r.view == viewTask {
-		if v, ok := r.locals.Get(name); ok {
+func (s *scope) Variable(name string) (value.Value, bool) {
+	s.noteRead(name)
+	if s.view == viewTask {
+		if v, ok := s.locals.Get(name); ok {
 			return v, true
 		}
 	}
-	if !r.gatherAt.IsZero() && strings.HasPrefix(name, "ansible_") {
+	if (s.lacksPython || !s.gatherAt.IsZero()) && strings.HasPrefix(name, "ansible_") {
 		// An extra var beats any fact, and nearly every role of an operator reads ansible_operator_meta.
-		if _, given := r.options.ExtraVars.Get(name); !given || r.engine.settings.HashMerge {
-			r.gather()
+		if _, given := s.options.ExtraVars.Get(name); !given || s.engine.settings.HashMerge {
+			s.gatherFor(name)
 		}
 	}
 	special := specialVariables[name]
 	if special.get != nil && !special.weak {
-		if v, ok := r.special(special); ok {
+		if v, ok := s.special(special); ok {
 			return v, true
 		}
 	}
-	if v, ok := r.stored(name); ok || !special.weak {
+	v, ok := s.stored(name)
+	s.noteDefinition(v)
+	if len(s.usedAsSecrets) > 0 {
+		v = s.withSecrets(v)
+	}
+	if ok || !special.weak {
 		return v, ok
 	}
-	return r.special(special)
+	return s.special(special)
 }
 
-func (r *run) stored(name string) (found value.Value, ok bool) {
+func (s *scope) stored(name string) (found value.Value, ok bool) {
 	shadowed := false
-	for layer := range r.layers() {
+	for layer := range s.layers() {
 		v, has := layer.Get(name)
 		if !has {
 			continue
@@ -95,13 +101,14 @@ func (r *run) stored(name string) (found value.Value, ok bool) {
 		if lazy, isLazy := v.(Lazy); isLazy {
 			v = lazy()
 		}
-		if fallback, given := r.options.FallbackVars.Get(name); given && r.isDefaults(layer) && sameKeys(rawOf(v), fallback) {
+		if fallback, given := s.options.FallbackVars.Get(name); given && s.isDefaults(layer) &&
+			sameKeys(rawOf(v), fallback) {
 			continue
 		}
-		if !r.engine.settings.HashMerge {
+		if !s.engine.settings.HashMerge {
 			return v, true
 		}
-		if layer == r.task.vars || slices.Contains(r.frame.blockVars, layer) {
+		if layer == s.task.vars || slices.Contains(s.frame.blockVars, layer) {
 			// The variables of a task and its blocks are one layer, within which nothing merges.
 			if shadowed {
 				continue
@@ -121,19 +128,30 @@ func (r *run) stored(name string) (found value.Value, ok bool) {
 	return found, ok
 }
 
-func (r *run) isDefaults(layer *varSet) bool {
-	return r.frame.role != nil && slices.Contains(r.frame.role.allDefaults, layer) ||
-		slices.ContainsFunc(r.frame.play.public, func(role *roleUse) bool { return slices.Contains(role.exportedDefaults, layer) })
+// dropSpecKey keeps a resource from replacing a registered result, for the rest of the run.
+func (s *scope) dropSpecKey(name string) {
+	if _, given := s.options.ExtraVars.Get(name); given && s.options.FromSpec != nil && s.options.FromSpec(name) {
+		s.options.ExtraVars = s.options.ExtraVars.Clone()
+		s.options.ExtraVars.Delete(name)
+	}
+}
+
+func (s *scope) isDefaults(layer *varSet) bool {
+	return s.frame.role != nil && slices.Contains(s.frame.role.allDefaults, layer) ||
+		slices.ContainsFunc(s.frame.play.public, func(role *roleUse) bool {
+			return slices.Contains(role.exportedDefaults, layer)
+		})
 }
 
 // sameKeys reports whether both values are dicts with the same keys.
 func sameKeys(a, b value.Value) bool {
 	first, firstIsDict := a.(*value.Dict)
 	second, secondIsDict := b.(*value.Dict)
-	return firstIsDict && secondIsDict && first.Len() == second.Len() && !slices.ContainsFunc(first.Entries(), func(entry value.Entry) bool {
-		_, shared := second.Lookup(entry.Key)
-		return !shared
-	})
+	return firstIsDict && secondIsDict && first.Len() == second.Len() &&
+		!slices.ContainsFunc(first.Entries(), func(entry value.Entry) bool {
+			_, shared := second.Lookup(entry.Key)
+			return !shared
+		})
 }
 
 // rawOf returns a stored variable as it was written.
@@ -163,13 +181,13 @@ func mergeHashes(weak, strong value.Value) value.Value {
 }
 
 // variableNames lists the variables that can be seen, in the order in which Ansible meets them.
-func (r *run) variableNames() []string {
-	r.gather()
+func (s *scope) variableNames() []string {
+	s.gather()
 	names := &value.Dict{}
-	layers := slices.Collect(r.layers())
+	layers := slices.Collect(s.layers())
 	slices.Reverse(layers)
-	if r.view == viewTask {
-		layers = append(layers, r.locals)
+	if s.view == viewTask {
+		layers = append(layers, s.locals)
 	}
 	for _, layer := range layers {
 		for name := range layer.All() {
@@ -177,7 +195,7 @@ func (r *run) variableNames() []string {
 		}
 	}
 	for _, name := range specialNames {
-		if _, ok := r.special(specialVariables[name]); ok {
+		if _, ok := s.special(specialVariables[name]); ok {
 			names.Set(name, nil)
 		}
 	}
@@ -189,23 +207,26 @@ func (r *run) variableNames() []string {
 }
 
 // Var implements module.Task.
-func (r *run) Var(name string) (value.Value, error) { return r.templar.Var(name) }
+func (s *scope) Var(name string) (value.Value, error) { return s.templar.Var(name) }
 
 // VarNames implements module.Task.
-func (r *run) VarNames() []string { return r.variableNames() }
+func (s *scope) VarNames() []string { return s.variableNames() }
 
 var pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else
 	except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
 
 func checkVariableName(name string) error {
-	valid := name != "" && (len(name) > len("continue") || !slices.Contains(pythonKeywords, name))
+	if len(name) <= len("continue") && slices.Contains(pythonKeywords, name) {
+		return module.Failf("The variable name '%s' is not valid: it is a Python keyword", name)
+	}
+	valid := name != ""
 	for i := 0; valid && i < len(name); i++ {
 		c := name[i]
 		valid = c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || i > 0 && '0' <= c && c <= '9'
 	}
 	if !valid {
-		return fmt.Errorf("the variable name '%s' is not valid: it must start with a letter or underscore, "+
-			"hold only letters, numbers and underscores, and not be a Python keyword", name)
+		return module.Failf("The variable name '%s' is not valid. Variables must start with a letter or "+
+			"underscore character, and contain only letters, numbers and underscores.", name)
 	}
 	return nil
 }
@@ -218,10 +239,15 @@ func (e *Engine) varsFile(path string, recheck bool) (*varSet, error) {
 			return nil, err
 		}
 		if value.Truthy(node.Value) && !isDict(node) {
-			return nil, node.Position.Errorf("a file of variables must hold a dictionary, and this is a %s", value.TypeName(node.Value))
+			return nil, node.Position.Errorf("a file of variables must hold a dictionary, and this is a %s",
+				value.TypeName(node.Value))
 		}
 		vars := value.NewDict(len(node.Fields))
+		_, encrypted := e.project.encrypted.get(path)
 		for _, field := range node.Fields {
+			if encrypted {
+				field.Value.Value = secretValue(field.Value.Value)
+			}
 			vars.Set(field.Key.Value, e.templates.CompileNode(field.Value))
 		}
 		return vars, nil
@@ -241,8 +267,8 @@ func (e *Engine) varsOfFiles(paths []string) ([]*varSet, error) {
 }
 
 // see changes the view until restore is called.
-func (r *run) see(v view) (restore func()) {
-	saved := r.view
-	r.view = v
-	return func() { r.view = saved }
+func (s *scope) see(v view) (restore func()) {
+	saved := s.view
+	s.view = v
+	return func() { s.view = saved }
 }

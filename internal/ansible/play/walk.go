@@ -20,12 +20,12 @@ type Visitor struct {
 	Fault func(err error, unsure bool)
 	// Unseen is called if the name of a play's role or import is not known without running.
 	Unseen func(error)
-	// Guess returns what a computed include or import may bring in.
-	Guess func(*Visit) []Guess
+	// Includes returns what a computed include or import may bring in.
+	Includes func(*Visit) []Include
 }
 
-// Guess is the arguments that a computed include may have.
-type Guess struct {
+// Include is the arguments that a computed include may have.
+type Include struct {
 	Args *value.Dict
 	// Unsure says that they merely fit what is known of the name.
 	Unsure bool
@@ -53,12 +53,14 @@ func (p *Plan) Faults() (faults []error) {
 }
 
 // Walk visits the plan without running it. It follows every import, and the
-// includes whose names hold no template or are guessed. It runs no lookup.
+// includes whose names hold no template or that [Visitor.Includes] knows. It runs no lookup.
 func (p *Plan) Walk(visitor Visitor) {
-	w := &walker{Visitor: visitor, r: p.engine.newRun(context.Background(), Options{}), seen: map[visited]bool{}}
-	w.r.walking = true
-	plays, err := p.link(w.r)
-	if w.fault(err); isComputed(err) && w.Unseen != nil {
+	l := &linker{scope: p.engine.newScope(context.Background(), Options{}), walking: true}
+	l.noLookups = true
+	w := &walker{Visitor: visitor, linker: l, seen: map[visited]bool{}}
+	plays, err := p.link(l)
+	w.fault(err)
+	if isComputed(err) && w.Unseen != nil {
 		w.Unseen(err)
 	}
 	for _, linked := range plays {
@@ -66,7 +68,8 @@ func (p *Plan) Walk(visitor Visitor) {
 		for _, use := range linked.uses {
 			w.role(use, linked.frame)
 		}
-		w.tasks(slices.Concat(linked.preTasks, linked.tasks, linked.postTasks, linked.handlers), linked.frame)
+		w.tasks(slices.Concat(linked.preTasks, linked.tasks, linked.postTasks), linked.frame)
+		w.handlers(linked.handlers, linked.frame)
 	}
 }
 
@@ -75,7 +78,7 @@ var errNotKnown = errors.New("not known without running")
 
 type walker struct {
 	Visitor
-	r *run
+	linker *linker
 	// seen tells whether a visit was sure.
 	seen   map[visited]bool
 	unsure bool
@@ -124,11 +127,17 @@ func (w *walker) role(use *roleUse, outer *frame) {
 	}
 	w.vars(slices.Concat(use.defaults, use.vars, sets(use.entry.vars), sets(use.entry.params)), f)
 	w.tasks(use.tasks.tasks, f)
-	w.tasks(use.handlers.tasks, f)
+	w.handlers(use.handlers.tasks, f)
+}
+
+func (w *walker) handlers(tasks []*Task, f *frame) {
+	home := *f
+	home.handler = true
+	w.tasks(tasks, &home)
 }
 
 func (w *walker) visit(t *Task, f *frame) *Visit {
-	visit := &Visit{Task: t, Unsure: w.unsure, r: w.r, frame: f}
+	visit := &Visit{Task: t, Handler: f.handler, Unsure: w.unsure, scope: w.linker.scope, frame: f}
 	if f.role != nil {
 		visit.Role = f.role.Role
 	}
@@ -146,13 +155,14 @@ func (w *walker) tasks(tasks []*Task, f *frame) {
 		}
 		to, err := w.target(t, f)
 		visit.Computed = isComputed(err)
-		if w.fault(located(err, t.Position)); w.Task != nil {
+		w.fault(located(err, t.Position))
+		if w.Task != nil {
 			w.Task(visit)
 		}
 		switch {
-		case visit.Computed && w.Guess != nil:
-			for _, guess := range w.Guess(visit) {
-				w.follow(visit, guess)
+		case visit.Computed && w.Includes != nil:
+			for _, include := range w.Includes(visit) {
+				w.follow(visit, include)
 			}
 		case t.kind == kindBlock:
 			w.tasks(slices.Concat(t.Block, t.Rescue, t.Always), f.enter(&t.keywords))
@@ -170,16 +180,17 @@ func (w *walker) enter(to *target) {
 	}
 }
 
-func (w *walker) follow(visit *Visit, guess Guess) {
+func (w *walker) follow(visit *Visit, include Include) {
 	defer func(before bool) { w.unsure = before }(w.unsure)
-	w.unsure = w.unsure || guess.Unsure
-	t, r := visit.Task, visit.run()
-	args, err := module.Decode(r.ctx, t.Module, guess.Args)
+	w.unsure = w.unsure || include.Unsure
+	t, s := visit.Task, visit.enter()
+	args, err := module.Decode(s.ctx, t.Module, include.Args)
 	if err != nil {
 		w.fault(located(err, t.Position))
 		return
 	}
-	switch to, err := r.resolve(args, visit.frame.enter(&t.keywords)); {
+	to, err := w.linker.resolve(args, visit.frame.enter(&t.keywords))
+	switch {
 	case err == nil:
 		visit.Found++
 		w.enter(to)
@@ -196,7 +207,7 @@ func (w *walker) target(t *Task, f *frame) (*target, error) {
 	case t.kind.isInclude() && (!t.args.Constant() || t.wholeArgs != nil):
 		return nil, errNotKnown
 	case t.kind.isInclude() || t.kind.isImport():
-		return w.r.resolveImport(t, f)
+		return w.linker.resolveImport(t, f)
 	}
 	return nil, nil
 }

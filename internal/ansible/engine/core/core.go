@@ -12,5 +12,6 @@ import (
 
 // Plugins returns Ansible's own modules, lookups, filters and tests.
 func Plugins() play.Plugins {
-	return play.Plugins{Modules: builtin.Modules(), Lookups: lookup.Lookups(), Libraries: []jinja.Library{filter.Library()}}
+	return play.Plugins{Modules: builtin.Modules(), Lookups: lookup.Lookups(),
+		Libraries: []jinja.Library{filter.Library()}}
 }

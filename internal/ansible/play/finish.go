@@ -4,29 +4,36 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/record"
 )
 
 const censored = "the output has been hidden due to the fact that 'no_log: true' was specified for this result"
 
-// conclude records the outcome of the current task, and does what it asks for.
-func (r *run) conclude(done *outcome) flow {
+// finish records the outcome of the current task, and does what it asks for.
+func (r *run) finish(done *outcome) flow {
 	t, f := r.task, r.frame
+	if r.noLog && !done.skipped {
+		r.keepSecret(done)
+	}
 	if t.kind.isInclude() && !done.failed {
 		if err := r.loadIncludes(done); err != nil {
-			if !errors.Is(err, errNotIncluded) {
-				return r.abort(located(err, t.Position))
-			}
 			*done = broken(err)
-			return r.concludeFailure(done, false)
+			if errors.Is(err, errNotIncluded) {
+				return r.finishFailure(done, false)
+			}
+			r.reporter.recordEnd(done, false)
+			return r.abort(located(err, t.Position))
 		}
 	}
 	if done.failed {
 		ignore := done.ignored || done.items == nil && r.ignoresErrors()
-		return r.concludeFailure(done, ignore && done.next != halt && r.ctx.Err() == nil)
+		return r.finishFailure(done, ignore && done.next != halt && r.ctx.Err() == nil)
 	}
-	r.emit(TaskDone, done, false)
+	r.reporter.recordEnd(done, false)
 	if done.changed {
 		if err := r.notify(); err != nil {
 			return r.abort(located(err, t.Position))
@@ -37,7 +44,8 @@ func (r *run) conclude(done *outcome) flow {
 		r.keepFacts(done)
 	}
 	r.register(done)
-	switch recap := &r.result.Recap; {
+	recap := &r.result.Recap
+	switch {
 	case t.kind == kindMeta:
 	case done.skipped:
 		recap.Skipped++
@@ -52,17 +60,21 @@ func (r *run) conclude(done *outcome) flow {
 	if done.flush {
 		return r.flushHandlers(f.play)
 	}
-	r.result.Ended = r.result.Ended || done.next == endPlay || done.next == halt
+	if done.next == endRun {
+		r.ended, r.inAlways = true, false
+		return proceed
+	}
 	return done.next
 }
 
-func (r *run) ignoresErrors() bool {
-	ignore, _ := r.flag(cmp.Or(r.task.ignoreErrors, r.frame.ignoreErrors), false) // What cannot be evaluated ignores nothing.
+func (s *scope) ignoresErrors() bool {
+	// What cannot be evaluated ignores nothing.
+	ignore, _ := s.flag(cmp.Or(s.task.ignoreErrors, s.frame.ignoreErrors), false)
 	return ignore
 }
 
-func (r *run) concludeFailure(done *outcome, ignore bool) flow {
-	r.emit(TaskDone, done, ignore)
+func (r *run) finishFailure(done *outcome, ignore bool) flow {
+	r.reporter.recordEnd(done, ignore)
 	r.ran++
 	r.register(done)
 	recap := &r.result.Recap
@@ -83,7 +95,10 @@ func (r *run) concludeFailure(done *outcome, ignore bool) flow {
 			r.result.Failures = append(r.result.Failures, r.failure(&item))
 		}
 	}
-	if done.next == halt || r.ctx.Err() != nil {
+	if r.ctx.Err() != nil {
+		return r.interrupted()
+	}
+	if done.next == halt {
 		return halt
 	}
 	if r.rescuers > 0 {
@@ -104,6 +119,8 @@ func (o *outcome) parts() []outcome {
 func (r *run) register(done *outcome) {
 	if r.task.Register != "" && r.task.kind != kindMeta {
 		r.facts.Set(r.task.Register, done.result)
+		r.shared.Memory.KeepVariable(r.task.Register, done.size)
+		r.dropSpecKey(r.task.Register)
 	}
 }
 
@@ -112,6 +129,9 @@ func (r *run) keepFacts(done *outcome) {
 		r.keepFacts(&done.items[i])
 	}
 	for name, v := range done.facts.All() {
+		if r.shared.Memory != nil {
+			r.shared.Memory.KeepVariable(value.Str(name), value.Footprint(v))
+		}
 		switch r.task.kind {
 		case kindSetFact:
 			r.facts.Set(name, v)
@@ -134,17 +154,20 @@ func (r *run) keepFacts(done *outcome) {
 }
 
 // describeTask is the value of ansible_failed_task.
-func (r *run) describeTask() value.Value {
-	t := r.task
+func (s *scope) describeTask() value.Value {
+	t := s.task
 	when := value.NewList()
-	for _, c := range extend(r.frame.when, t.when) {
+	for _, c := range extend(s.frame.when, t.when) {
 		when.Items = append(when.Items, c.Raw())
 	}
-	args, err := r.templar.Run(t.args)
+	args, err := s.templar.Run(t.args)
 	if err != nil {
 		args = t.Args
 	}
-	tags, _ := r.tags() // A fault in them would have kept the task from starting.
+	if s.noLog {
+		args = value.Secret(args)
+	}
+	tags, _ := s.tags() // A fault in them would have kept the task from starting.
 	vars := value.NewDict(t.vars.Len())
 	for name, v := range t.vars.All() {
 		vars.Set(name, rawOf(v))
@@ -155,7 +178,7 @@ func (r *run) describeTask() value.Value {
 		described.Set("loop", t.loop.Raw())
 	}
 	if t.name != nil {
-		described.Set("name", r.taskName())
+		described.Set("name", s.taskName())
 	}
 	if t.Register != "" {
 		described.Set("register", t.Register)
@@ -166,12 +189,17 @@ func (r *run) describeTask() value.Value {
 func (r *run) failure(done *outcome) *Failure {
 	failure := &Failure{
 		Task: r.taskName(), Module: r.task.Action, Position: r.task.Position,
-		Item: done.label, Msg: done.message(), NoLog: r.noLog, Err: done.err,
+		Item: done.label, Msg: r.reporter.message(done), NoLog: r.noLog, Err: done.err,
 	}
 	if r.noLog {
 		failure.Item, failure.Msg = "", censored
-	} else if cause, ok := errors.AsType[*value.SourceError](done.err); ok {
+		return failure
+	}
+	if cause, ok := errors.AsType[*value.SourceError](done.err); ok {
 		failure.Cause = cause.Position
+	}
+	if value.Truthy(done.result.Dig("stderr")) {
+		failure.Stderr = record.Tail(strings.TrimSpace(r.show(done.result.Dig("stderr"))), maxStderrInMessage)
 	}
 	return failure
 }
@@ -179,7 +207,9 @@ func (r *run) failure(done *outcome) *Failure {
 // message is the result's msg, or else the reason for a failure that has none.
 func (o *outcome) message() string {
 	msg := messageOf(o.result)
-	if _, faulty := errors.AsType[*value.SourceError](o.err); o.err != nil && (msg == "" || faulty && !o.broken && o.items == nil) {
+	_, faulty := errors.AsType[*value.SourceError](o.err)
+	_, worded := errors.AsType[module.WordedError](o.err)
+	if o.err != nil && (msg == "" || faulty && (!o.broken || worded && !isUndefined(o.err)) && o.items == nil) {
 		return o.err.Error()
 	}
 	return msg
@@ -194,74 +224,19 @@ func (r *run) abort(err error) flow {
 			failure.Msg = source.Err.Error()
 		}
 	}
+	failure.Msg = r.showText(failure.Msg)
+	r.shared.Record.Doubt("the run failed")
 	r.result.Recap.Failed++
 	r.result.Failures = append(r.result.Failures, failure)
 	return halt
 }
 
-func (r *run) taskName() string {
-	if r.name == "" {
-		if r.name = r.task.Action; r.task.name != nil {
-			r.name = r.label(r.task.name)
+func (s *scope) taskName() string {
+	if s.name == "" {
+		s.name = s.task.Action
+		if s.task.name != nil {
+			s.name = s.label(s.task.name)
 		}
 	}
-	return r.name
-}
-
-func (r *run) event(kind EventKind) Event {
-	t := r.task
-	event := Event{Kind: kind, Name: r.taskName(), Module: t.Action, Position: t.Position, Handler: r.frame.handler, NoLog: r.noLog}
-	if r.frame.role != nil {
-		event.Role = r.frame.role.fullName()
-	}
-	return event
-}
-
-// emit tells the observer, if there is one, of the current task.
-func (r *run) emit(kind EventKind, done *outcome, ignored bool) {
-	if r.options.Observe == nil {
-		return
-	}
-	event := r.event(kind)
-	if done != nil {
-		event.Status, event.Ignored = done.status(), ignored
-		if r.noLog {
-			event.Result = value.DictOf("censored", censored, "changed", done.changed)
-			if done.failed {
-				event.Msg, event.Err = censored, errors.New(censored)
-			}
-		} else {
-			event.Msg, event.Item, event.Result, event.Err = done.message(), done.label, done.result, done.err
-			event.Shown = done.items == nil && !done.skipped && (r.task.Module == debugModule || r.task.Module == assertModule && !r.quiet)
-		}
-	}
-	r.options.Observe(&event)
-}
-
-func (o *outcome) status() Status {
-	switch {
-	case o.failed:
-		return Failed
-	case o.skipped:
-		return Skipped
-	case o.changed:
-		return Changed
-	}
-	return OK
-}
-
-// Warn implements module.Task. As in Ansible, a run gives each warning once.
-func (r *run) Warn(message string) {
-	if r.options.Observe == nil || r.warned[message] {
-		return
-	}
-	if r.warned == nil {
-		r.warned = map[string]bool{}
-	}
-	r.warned[message] = true
-	event := r.event(Warning)
-	if event.Msg = message; r.noLog {
-		event.Msg = censored
-	}
-	r.options.Observe(&event)
+	return s.name
 }
