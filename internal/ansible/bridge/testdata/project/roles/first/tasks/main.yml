@@ -1,0 +1,1 @@
+- assert: {that: "0 | owner == 'first' and 0 | whose == 'playbook'"}

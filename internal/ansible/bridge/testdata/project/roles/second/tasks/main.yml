@@ -1,0 +1,1 @@
+- assert: {that: "0 | owner == 'second' and 0 | whose == 'playbook'"}

@@ -1,0 +1,1 @@
+"""The process that runs Python plugins for reeve. boot.py is its entry."""
