@@ -2,11 +2,12 @@ package kube
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 const (
@@ -19,109 +20,111 @@ const (
 	ClaimPrefix = "wanted-by.reeve.dev/"
 	// PruneAnnotation on a child is "false" to keep it, or "true" to let a kind that holds data be pruned.
 	PruneAnnotation = "reeve.dev/prune"
-	// ImmutableAnnotation on a resource holds digests of the first values of its immutable fields.
-	ImmutableAnnotation = "reeve.dev/immutable"
 	// LastAppliedAnnotation holds the definition of a client-side apply.
 	LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 )
 
-// IsRecord reports whether an annotation is one that reeve keeps on a resource for itself.
+// What an operator keeps on a resource. The names of a second operator's have its [Identity.Suffix].
+const (
+	// InventoryAnnotation lists the children that were created for the resource.
+	InventoryAnnotation = "reeve.dev/inventory"
+	// PruneFinalizer holds a resource that has children which garbage collection would miss.
+	PruneFinalizer = "reeve.dev/prune"
+	// ImmutableAnnotation holds digests of the first values of the resource's immutable fields.
+	ImmutableAnnotation = "reeve.dev/immutable"
+)
+
+// IsRecord reports whether an annotation is one that reeve keeps for itself, so that a change to it is no edit.
 func IsRecord(annotation string) bool {
-	return annotation == InventoryAnnotation || annotation == ImmutableAnnotation
+	name, _, _ := strings.Cut(strings.TrimPrefix(annotation, "reeve.dev/"), ".")
+	return strings.HasPrefix(annotation, "reeve.dev/") &&
+		(name == "inventory" || name == "immutable" || name == "based-on" || name == "rerun-started")
+}
+
+// holdsData are the kinds whose deletion loses what a role cannot make again.
+var holdsData = []schema.GroupKind{
+	{Kind: "Secret"}, {Kind: "PersistentVolumeClaim"}, {Kind: "PersistentVolume"}, {Kind: "Namespace"},
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}, {Group: "project.openshift.io", Kind: "Project"},
+}
+
+// Prunable reports whether a child may be pruned, given its [PruneAnnotation].
+// Any value but "true" keeps it, so that a misspelling errs on the safe side.
+func Prunable(resource *Resource, annotation string) bool {
+	return annotation == "true" || annotation == "" && !slices.Contains(holdsData, resource.GroupKind())
 }
 
 // isMark reports whether an annotation is reeve's, and so not for a definition to remove.
 func isMark(annotation string) bool {
-	return annotation == PrimaryAnnotation || annotation == PrimaryTypeAnnotation || strings.HasPrefix(annotation, ClaimPrefix) || IsRecord(annotation)
+	return annotation == PrimaryAnnotation || annotation == PrimaryTypeAnnotation ||
+		strings.HasPrefix(annotation, ClaimPrefix) || IsRecord(annotation)
 }
 
 // outlastsDefinition also covers a plea not to be pruned, which people add by hand.
-func outlastsDefinition(annotation string, text any) bool {
+func outlastsDefinition(annotation, text string) bool {
 	return isMark(annotation) || annotation == PruneAnnotation && text != "true"
 }
 
-// marks is what an object's metadata says of its owners.
-type marks struct {
-	owners               []types.UID
-	claims               []types.UID
-	primary, primaryType string
-	prune                string
-	// controlled says that one of the owners is a controller.
-	controlled bool
-}
+// Claimed reports whether the object has an annotation with [ClaimPrefix].
+func (o *Object) Claimed() bool { return o.claimed }
 
-// inherited reports whether the claims were copied from another object, as a
-// Deployment's are to its ReplicaSets. Such an object is its controller's.
-func (m *marks) inherited() bool {
-	return m.controlled && !slices.ContainsFunc(m.owners, func(uid types.UID) bool { return slices.Contains(m.claims, uid) })
-}
-
-func marksOf(meta *Metadata) marks {
-	m := marks{primary: meta.Annotations[PrimaryAnnotation], primaryType: meta.Annotations[PrimaryTypeAnnotation], prune: meta.Annotations[PruneAnnotation]}
-	for _, owner := range meta.OwnerReferences {
-		m.owners = append(m.owners, owner.UID)
-		m.controlled = m.controlled || owner.Controller != nil && *owner.Controller
-	}
-	for name := range meta.Annotations {
-		if uid, ok := strings.CutPrefix(name, ClaimPrefix); ok {
-			m.claims = append(m.claims, types.UID(uid))
+// Inherits reports whether the object has its marks from its controller, as a ReplicaSet has a Deployment's.
+func (o *Object) Inherits() bool {
+	controlled := false
+	for _, owner := range o.Meta.OwnerReferences {
+		if o.Meta.Annotations[ClaimPrefix+string(owner.UID)] != "" {
+			return false
 		}
+		controlled = controlled || owner.Controller != nil && *owner.Controller
 	}
-	return m
+	return controlled
 }
 
-// claimant is the value of a claim. It lets others tell whether the resource still exists.
-type claimant struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
+// Reference returns the owner reference that the resource's children get.
+func (o *Owner) Reference() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID}
 }
 
-func (o *Owner) claimKey() string { return ClaimPrefix + string(o.UID) }
+// CanOwn reports whether garbage collection would honour an owner reference on child.
+func (o *Owner) CanOwn(child Ref) bool { return o.Namespace == "" || o.Namespace == child.Namespace }
 
-func (o *Owner) claimValue() string {
-	text, _ := json.Marshal(claimant{o.APIVersion, o.Kind, o.Namespace, o.Name}) // Strings always encode.
-	return string(text)
+// IsPrimary reports whether ansible-operator's annotations on an object name the resource.
+func (o *Owner) IsPrimary(object *Object) bool {
+	primary := object.Meta.Annotations[PrimaryAnnotation]
+	return primary != "" && primary == o.Namespace+"/"+o.Name &&
+		object.Meta.Annotations[PrimaryTypeAnnotation] == o.GroupKind().String()
 }
-
-func (o *Owner) reference() map[string]any {
-	return map[string]any{"apiVersion": o.APIVersion, "kind": o.Kind, "name": o.Name, "uid": string(o.UID)}
-}
-
-// canOwn reports whether garbage collection would honour an owner reference on child.
-func (o *Owner) canOwn(child Ref) bool { return o.Namespace == "" || o.Namespace == child.Namespace }
 
 // owns reports whether the object bears one of the owner's marks.
 func (o *Owner) owns(object *Object) bool {
-	if o == nil || object == nil {
-		return false
-	}
-	m := &object.marks
-	annotated := slices.Contains(m.claims, o.UID) ||
-		m.primary != "" && m.primary == o.Namespace+"/"+o.Name && m.primaryType == o.GroupKind().String()
-	return slices.Contains(m.owners, o.UID) || annotated && !m.inherited()
+	return o != nil && object != nil && (object.Meta.OwnedBy(o.UID) || o.IsPrimary(object) && !object.Inherits())
 }
 
-// markNew puts the owner's marks on the body of a child that is to be created.
-func (s *Session) markNew(ref Ref, body map[string]any) {
-	o := s.owner
-	if o == nil {
-		return
+// lost reports whether an update took the owner's reference off.
+func (o *Owner) lost(change Change) bool {
+	return o != nil && change.Before.Meta.OwnedBy(o.UID) && !change.After.Meta.OwnedBy(o.UID)
+}
+
+// ownable reports whether objects of the kind get marks. Garbage collection follows
+// only what it can list and watch, and a review, which is never stored, must have no metadata.
+func (r *Resource) ownable() bool { return r.Allows("get") && r.Allows("list") && r.Allows("watch") }
+
+// Marked returns the JSON of an object that a child process creates, with the
+// owner's marks if it is to have them. It is safe for concurrent use.
+func (s *Session) Marked(ref Ref, body []byte) ([]byte, error) {
+	if s.owner == nil || !s.options.Policy.Mark || !ref.ownable() {
+		return body, nil
 	}
-	if s.policy.Mark {
-		o.mark(ref, body)
-	}
-	if s.keepsInventory() {
-		mapIn(metadataIn(body), "annotations")[o.claimKey()] = o.claimValue()
-	}
+	return edited(body, func(object map[string]any) error {
+		s.owner.mark(ref, object)
+		return nil
+	})
 }
 
 // mark gives a child's body an owner reference, or ansible-operator's annotations where that cannot be.
 func (o *Owner) mark(child Ref, body map[string]any) {
 	meta := metadataIn(body)
-	if o.canOwn(child) {
-		addReference(meta, o.reference())
+	if o.CanOwn(child) {
+		addReference(meta, o.Reference())
 		return
 	}
 	annotations := mapIn(meta, "annotations")
@@ -129,84 +132,68 @@ func (o *Owner) mark(child Ref, body map[string]any) {
 	annotations[PrimaryTypeAnnotation] = o.GroupKind().String()
 }
 
-// keepMarks copies live's marks to a body that would otherwise remove them: a replacement or an apply.
-func (s *Session) keepMarks(body, live map[string]any, strategy Strategy) {
-	meta, liveMeta := metadataIn(body), metadataIn(live)
-	annotations, _ := liveMeta["annotations"].(map[string]any)
-	for name, text := range annotations {
+// keepAnnotations copies live's marks to a body that would otherwise remove them: a replacement or an apply.
+func keepAnnotations(body map[string]any, live *Object, strategy Strategy) {
+	for name, text := range live.Meta.Annotations {
 		// An apply removes only what it once set, which a record or a person's plea never was.
 		if !outlastsDefinition(name, text) || strategy == ServerSideApply && (IsRecord(name) || !isMark(name)) {
 			continue
 		}
-		if wanted := mapIn(meta, "annotations"); isMark(name) || wanted[name] == nil {
+		wanted := mapIn(metadataIn(body), "annotations")
+		if isMark(name) || wanted[name] == nil {
 			wanted[name] = text
-		}
-	}
-	for _, reference := range referencesIn(liveMeta) {
-		reference, _ := reference.(map[string]any)
-		uid, _ := reference["uid"].(string)
-		if annotations[ClaimPrefix+uid] != nil || s.owner != nil && reference["kind"] == s.owner.Kind {
-			addReference(meta, reference)
 		}
 	}
 }
 
-// spareMarks makes a patch with `annotations: null`, which is what a template
-// with an empty loop gives, remove the other annotations one by one.
-func spareMarks(patch map[string]any, live *Object) error {
+// keepReferences is keepAnnotations for the owner references that reeve gave. o may be nil.
+func (o *Owner) keepReferences(body map[string]any, live *Object) {
+	for _, reference := range live.Meta.OwnerReferences {
+		if live.Meta.Annotations[ClaimPrefix+string(reference.UID)] != "" || o != nil && reference.Kind == o.Kind {
+			addReference(metadataIn(body), reference)
+		}
+	}
+}
+
+// spareMarks makes a patch with `annotations: null`, which is what a template with an empty loop
+// gives, remove the other annotations one by one. With always, it does so even if there is no mark.
+func spareMarks(patch map[string]any, live *Object, always bool) {
 	meta := metadataIn(patch)
 	if annotations, named := meta["annotations"]; !named || annotations != nil {
-		return nil
-	}
-	liveMeta, err := live.Metadata()
-	if err != nil {
-		return err
+		return
 	}
 	removals := map[string]any{}
-	for name, text := range liveMeta.Annotations {
+	for name, text := range live.Meta.Annotations {
 		if !outlastsDefinition(name, text) {
 			removals[name] = nil
 		}
 	}
-	if len(removals) < len(liveMeta.Annotations) {
+	if always || len(removals) < len(live.Meta.Annotations) {
 		meta["annotations"] = removals
 	}
-	return nil
+	if live.lastApplied > 0 {
+		removals[LastAppliedAnnotation] = nil
+	}
 }
 
 // disowns reports whether a definition asks that the object have no owner.
 func disowns(definition []byte) bool {
-	var fields struct {
-		Metadata struct {
-			OwnerReferences json.RawMessage `json:"ownerReferences"`
-		} `json:"metadata"`
-	}
-	if !bytes.Contains(definition, []byte(`"ownerReferences"`)) || json.Unmarshal(definition, &fields) != nil {
+	if !bytes.Contains(definition, []byte(`"ownerReferences"`)) {
 		return false
 	}
-	text := string(fields.Metadata.OwnerReferences)
-	return text == "null" || text == "[]"
+	references := gjson.GetBytes(definition, "metadata.ownerReferences")
+	return references.Exists() && len(references.Array()) == 0
 }
 
-func addReference(meta, reference map[string]any) {
-	references := referencesIn(meta)
-	if !slices.ContainsFunc(references, hasUID(reference["uid"])) {
+func addReference(meta map[string]any, reference metav1.OwnerReference) {
+	references, _ := meta["ownerReferences"].([]any)
+	listed := slices.ContainsFunc(references, func(other any) bool {
+		fields, _ := other.(map[string]any)
+		return fields["uid"] == string(reference.UID)
+	})
+	if !listed {
 		meta["ownerReferences"] = append(references, reference)
 	}
-}
-
-func hasUID(uid any) func(any) bool {
-	text, _ := uid.(string)
-	return func(reference any) bool {
-		fields, _ := reference.(map[string]any)
-		other, _ := fields["uid"].(string)
-		return other == text
-	}
-}
-
-func referencesIn(meta map[string]any) []any {
-	references, _ := meta["ownerReferences"].([]any)
-	return references
 }
 
 func metadataIn(object map[string]any) map[string]any { return mapIn(object, "metadata") }

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reeve/reeve/internal/record"
 )
 
 // kindMemory is what is remembered of one kind: only objects that a run
@@ -16,7 +19,9 @@ type kindMemory struct {
 	resource *Resource
 	// plainMerge is set once the server has refused a strategic merge patch.
 	plainMerge atomic.Bool
+	model      atomic.Pointer[model]
 
+	// mu guards the maps, and most of each entry and watch.
 	mu      sync.Mutex
 	entries map[objectKey]*entry
 	watches map[string]*kindWatch
@@ -32,8 +37,10 @@ type interest uint8
 const (
 	// asReader hears of every change that the owner did not make.
 	asReader interest = 1 << iota
-	// asParent hears of changes outside status that this process did not make. It outranks asReader.
+	// asParent hears of changes outside status that this operator did not make. For those it outranks asReader.
 	asParent
+	// forStatus hears of every change, as one that calls for no run.
+	forStatus
 )
 
 // entry follows one object, or its absence.
@@ -47,21 +54,24 @@ type entry struct {
 	watch *kindWatch
 	// turn is held for each request on the object, so that replies are recorded in order.
 	turn sync.Mutex
-	// claiming is held while a claim is added, and is taken before turn.
-	claiming sync.Mutex
+	// amending is held by [Bookkeeper.Amend], and is taken before turn.
+	amending sync.Mutex
 
 	// The rest is guarded by kind.mu.
 
-	// object is the last reply. It, or the absence, is current while fresh is set and the watch is live.
-	object *Object
-	fresh  bool
-	// seen is the newest state accounted for.
-	seen state
-	// noops are digests of writes that change nothing while the content stays as seen.
-	noops []uint64
+	// reply is the last one. It, or the absence, is current while fresh is set and the watch is live.
+	reply kept
+	// seen is the newest state accounted for, and seenAt when that was.
+	seen   state
+	seenAt instant
+	// noops are writes that change nothing while the content stays as seen.
+	noops []noop
+	fresh bool
+	// drifted says that somebody else has changed the object since the last write.
+	drifted bool
 	// busy holds events back during a request, as the echo of a write may outrun its reply.
 	busy  bool
-	held  *state
+	held  *event
 	users map[*Owner]interest
 }
 
@@ -74,8 +84,26 @@ type state struct {
 	meta, content uint64
 }
 
-// maxNoops is more than the tasks of one run that write the same object.
-const maxNoops = 16
+// event is a state that a watch reports.
+type event struct {
+	state
+	// basedOn is the version that another shard's last write replaced, or 0. See [basedOnAnnotation].
+	basedOn uint64
+}
+
+// noop is a write that the server has answered.
+type noop struct {
+	write    uint64
+	answered instant
+}
+
+const (
+	// maxNoops is more than the tasks of one run that write the same object.
+	maxNoops = 16
+	// defaultNoopLife is how long the server's answer to a write is taken to hold.
+	// A CRD's schema and the admission policies can change without a sign on the object.
+	defaultNoopLife = time.Minute
+)
 
 func (c *Cluster) memoryOf(resource *Resource) *kindMemory {
 	c.mu.Lock()
@@ -95,16 +123,32 @@ func (c *Cluster) memoryOf(resource *Resource) *kindMemory {
 func (k *kindMemory) use(key objectKey, owner *Owner) *entry {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	e := k.entry(key)
+	if e.users == nil {
+		e.users = map[*Owner]interest{}
+	}
+	e.users[owner] |= 0
+	return e
+}
+
+// entry returns the object's entry, which it adds if there is none. k.mu is held.
+func (k *kindMemory) entry(key objectKey) *entry {
 	e := k.entries[key]
 	if e == nil {
-		e = &entry{kind: k, key: key, watch: k.watchFor(key.namespace), users: map[*Owner]interest{}}
+		e = &entry{kind: k, key: key, watch: k.watchFor(key.namespace)}
 		k.entries[key] = e
-	}
-	if _, using := e.users[owner]; !using {
-		e.users[owner] = 0
 	}
 	return e
 }
+
+// find returns the object's entry, or nil.
+func (k *kindMemory) find(key objectKey) *entry {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.entries[key]
+}
+
+func (e *entry) ref() Ref { return e.kind.resource.Ref(e.key.namespace, e.key.name) }
 
 // leave forgets the object once its last user has left.
 func (e *entry) leave(owner *Owner) {
@@ -112,8 +156,38 @@ func (e *entry) leave(owner *Owner) {
 	defer e.kind.mu.Unlock()
 	delete(e.users, owner)
 	if len(e.users) == 0 && e.kind.entries[e.key] == e {
-		delete(e.kind.entries, e.key)
+		e.forget()
 	}
+}
+
+// forget needs kind.mu.
+func (e *entry) forget() {
+	e.hold(kept{})
+	e.fresh = false
+	delete(e.kind.entries, e.key)
+}
+
+// largeObject is the size past which objects share half of the limit on memory, so that they cannot crowd out the rest.
+const largeObject = 32 << 10
+
+// hold replaces the reply, and reports whether there was room for it. kind.mu is held.
+func (e *entry) hold(reply kept) bool {
+	if e.kind.entries[e.key] != e {
+		// It lasts only as long as one run.
+		e.reply = reply
+		return true
+	}
+	cluster, limit := e.kind.cluster, e.kind.cluster.maxRemembered
+	if reply.size() > largeObject {
+		limit /= 2
+	}
+	fits := cluster.remembered.Add(-e.reply.size())+reply.size() <= limit
+	if !fits {
+		reply = kept{}
+	}
+	e.reply = reply
+	cluster.remembered.Add(reply.size())
+	return fits
 }
 
 func (e *entry) setInterest(owner *Owner, why interest) {
@@ -128,7 +202,7 @@ func (e *entry) setInterest(owner *Owner, why interest) {
 func (e *entry) current() (*Object, bool) {
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	return e.object, e.fresh && e.watch != nil && e.watch.live
+	return e.reply.object(), e.fresh && e.watch != nil && e.watch.live
 }
 
 // distrust sends the next read to the server.
@@ -138,31 +212,36 @@ func (e *entry) distrust() {
 	e.fresh = false
 }
 
-// unseen reports whether nothing at all is known of the object.
-func (e *entry) unseen() bool {
+func (e *entry) state() state {
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	return !e.seen.known
+	return e.seen
 }
 
-func (e *entry) exists() bool {
+// takeDrift reports whether somebody else has changed the object since it was last asked.
+func (e *entry) takeDrift() bool {
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	return e.seen.exists
+	drifted := e.drifted
+	e.drifted = false
+	return drifted
 }
 
-// isNoop reports whether the write changed nothing when the object last had live's content.
-func (e *entry) isNoop(live *Object, write uint64) bool {
+// isNoop reports whether the server has answered, lately and after edited, that the write does not change live.
+func (e *entry) isNoop(live *Object, write uint64, edited instant) bool {
+	since := max(edited, now()-instant(e.kind.cluster.noopLife))
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	return e.object == live && slices.Contains(e.noops, write)
+	return e.seen.content == live.contentOf(e.kind.resource) &&
+		slices.ContainsFunc(e.noops, func(n noop) bool { return n.write == write && n.answered > since })
 }
 
 func (e *entry) addNoop(live *Object, write uint64) {
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	if e.object == live && !slices.Contains(e.noops, write) {
-		e.noops = append(e.noops[max(0, len(e.noops)+1-maxNoops):], write)
+	if e.seen.content == live.contentOf(e.kind.resource) {
+		e.noops = slices.DeleteFunc(e.noops, func(n noop) bool { return n.write == write })
+		e.noops = append(e.noops[max(0, len(e.noops)+1-maxNoops):], noop{write, now()})
 	}
 }
 
@@ -177,9 +256,9 @@ func (e *entry) during(request func() error) error {
 	defer func() {
 		e.kind.mu.Lock()
 		defer e.kind.mu.Unlock()
-		e.busy, e.fresh = false, e.fresh && !failed
-		if held := e.held; held != nil {
-			e.held = nil
+		held := e.held
+		e.busy, e.fresh, e.held = false, e.fresh && !failed, nil
+		if held != nil {
 			e.observe(*held)
 		}
 	}()
@@ -191,7 +270,7 @@ func (e *entry) during(request func() error) error {
 // fetch reads the object from the server. A change that it finds is news to every user but reader.
 func (e *entry) fetch(ctx context.Context, reader *Owner) (object *Object, err error) {
 	err = e.during(func() error {
-		object, err = e.kind.cluster.get(ctx, e.kind.resource.Ref(e.key.namespace, e.key.name))
+		object, err = e.kind.cluster.Get(ctx, e.ref())
 		if err == nil {
 			e.record(object, reader, asParent|asReader)
 		}
@@ -202,26 +281,31 @@ func (e *entry) fetch(ctx context.Context, reader *Owner) (object *Object, err e
 
 // record accounts for a reply, and tells those users in audience, except by, of what changed.
 func (e *entry) record(object *Object, by *Owner, audience interest) {
+	reply := e.kind.keep(object)
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	e.account(object, by, audience)
+	e.account(object, reply, by, audience)
 }
 
-func (e *entry) account(object *Object, by *Owner, audience interest) {
-	was, now := e.seen, state{known: true, version: e.seen.version}
+func (e *entry) account(object *Object, reply kept, by *Owner, audience interest) {
+	was, is, before := e.seen, state{known: true, version: e.seen.version}, e.reply
 	if object != nil {
-		now = state{true, true, versionOf(object.ResourceVersion), object.Generation, object.meta, object.contentOf(e.kind.resource)}
+		is = state{
+			known: true, exists: true, version: versionOf(object.ResourceVersion), generation: object.Generation,
+			meta: object.meta, content: object.contentOf(e.kind.resource),
+		}
 	}
-	e.object, e.seen, e.fresh = object, now, object == nil || now.version != 0
-	if now.content != was.content {
+	held := e.hold(reply)
+	e.seen, e.seenAt, e.fresh = is, now(), object == nil || held && is.version != 0
+	if is.content != was.content {
 		e.noops = nil
 	}
 	switch {
 	case !was.known:
-	case was.exists != now.exists, was.content != 0 && was.content != now.content:
-		e.announce(audience, by)
-	case was.version != now.version:
-		e.announce(audience&asReader, by)
+	case was.exists != is.exists, was.content != 0 && was.content != is.content:
+		e.announce(audience, by, before)
+	case was.version != is.version:
+		e.announce(audience&asReader|forStatus, by, before)
 	}
 }
 
@@ -230,35 +314,45 @@ func (e *entry) recordListed(object *Object, by *Owner) {
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
 	if !e.busy && versionOf(object.ResourceVersion) > e.seen.version {
-		e.account(object, by, asParent|asReader)
+		e.account(object, e.kind.keep(object), by, asParent|asReader)
 		// An event may have passed between the list and the making of this entry.
 		e.fresh = false
 	}
 }
 
 // observe accounts for a watch event. kind.mu is held.
-func (e *entry) observe(now state) {
+func (e *entry) observe(is event) {
 	if e.busy {
-		e.held = &now
+		if e.held != nil && e.held.basedOn == is.basedOn {
+			// The annotation is left over from the event that this one replaces.
+			is.basedOn = 0
+		}
+		e.held = &is
 		return
 	}
-	was := e.seen
-	if now.version <= was.version {
+	was, before := e.seen, e.reply
+	if is.version <= was.version {
 		return
 	}
-	onlyStatusMayDiffer := was.exists && now.exists && was.meta == now.meta && was.generation == now.generation &&
+	e.seenAt = now()
+	onlyStatusMayDiffer := was.exists && is.exists && was.meta == is.meta && was.generation == is.generation &&
 		e.kind.resource.HasSubresource("status")
-	if !onlyStatusMayDiffer {
-		e.object, e.seen, e.fresh, e.noops = nil, now, !now.exists, nil
-		if was.known && (was.exists || now.exists) {
-			e.announce(asParent|asReader, nil)
+	byShard := is.basedOn != 0 && is.basedOn == was.version
+	if onlyStatusMayDiffer && !byShard {
+		e.seen.version, e.fresh = is.version, false
+		e.announce(asReader|forStatus, nil, before)
+		if is.generation == 0 && was.content != 0 && e.hasParent() {
+			go e.verify()
 		}
 		return
 	}
-	e.seen.version, e.fresh = now.version, false
-	e.announce(asReader, nil)
-	if now.generation == 0 && was.content != 0 && e.hasParent() {
-		go e.verify()
+	e.hold(kept{})
+	e.seen, e.fresh, e.noops = is.state, !is.exists, nil
+	switch {
+	case byShard:
+		e.announce(asReader, nil, before)
+	case was.known && (was.exists || is.exists):
+		e.announce(asParent|asReader, nil, before)
 	}
 }
 
@@ -281,17 +375,25 @@ func (e *entry) hasParent() bool {
 	return false
 }
 
-func (e *entry) announce(audience interest, except *Owner) {
-	if audience == 0 {
-		return
-	}
+// announce tells the users in audience of a change, which is to status alone if audience has forStatus.
+func (e *entry) announce(audience interest, except *Owner, before kept) {
+	e.drifted = e.drifted || audience&asParent != 0
 	for owner, why := range e.users {
-		if why&asParent != 0 {
-			why = asParent
+		if why&asParent != 0 && audience&forStatus == 0 {
+			why &^= asReader
 		}
-		if why&audience != 0 && owner != except {
-			owner.changed()
+		why &= audience | forStatus
+		if why == 0 || owner == except {
+			continue
 		}
+		notice := Notice{Reason: record.ChildChanged, Ref: e.ref(), StatusOnly: why == forStatus, before: before}
+		switch {
+		case why&asReader != 0:
+			notice.Reason = record.ReadChanged
+		case why&asParent != 0 && !e.seen.exists:
+			notice.Reason = record.ChildDeleted
+		}
+		owner.changed(notice)
 	}
 }
 
@@ -299,5 +401,5 @@ func (e *entry) announce(audience interest, except *Owner) {
 func (e *entry) tellParents(except *Owner) {
 	e.kind.mu.Lock()
 	defer e.kind.mu.Unlock()
-	e.announce(asParent, except)
+	e.announce(asParent, except, kept{})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,7 +26,8 @@ func (e *RequestError) Error() string {
 	if e.Ref.Name == "" {
 		what = e.Ref.Resource.Resource
 	}
-	if status := HTTPStatus(e.Err); status != 0 {
+	status := HTTPStatus(e.Err)
+	if status != 0 {
 		return fmt.Sprintf("%s %s: %v (HTTP %d)", e.Verb, what, e.Err, status)
 	}
 	return fmt.Sprintf("%s %s: %v", e.Verb, what, e.Err)
@@ -51,16 +53,20 @@ type request struct {
 	body        []byte
 	dryRun      bool
 	params      map[string]string
+	// owner, if set, must permit a write, and warn hears the server's warnings.
+	owner *Owner
+	warn  func(message string)
 }
 
 var verbs = map[string]string{
-	http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
+	http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update",
+	http.MethodPatch: "patch", http.MethodDelete: "delete",
 }
 
 func (c *Cluster) build(r request) *rest.Request {
 	built := c.rest.Verb(r.method).AbsPath(groupPath(r.ref.GroupVersion())...).
 		NamespaceIfScoped(r.ref.Namespace, r.ref.Namespace != "").Resource(r.ref.Resource.Resource)
-	if r.ref.Name != "" && r.method != http.MethodPost {
+	if r.ref.Name != "" && (r.method != http.MethodPost || r.subresource != "") {
 		built.Name(r.ref.Name)
 	}
 	if r.subresource != "" {
@@ -84,43 +90,87 @@ func (c *Cluster) build(r request) *rest.Request {
 	return built.SetHeader("Accept", "application/json")
 }
 
-// do sends a request. client-go waits and retries when a reply has Retry-After.
-func (c *Cluster) do(ctx context.Context, r request, warn func(string)) ([]byte, error) {
+// A 429 that does not say how long to wait is tried again this often, after this pause.
+const (
+	unadvisedRetries = 10
+	unadvisedPause   = 200 * time.Millisecond
+)
+
+// persist sends a request for as long as the server answers 429 with a time
+// to wait. client-go waits as it is asked, but gives up after ten retries.
+func persist(ctx context.Context, permit func() error, built *rest.Request) (rest.Result, error) {
 	// At high levels client-go logs bodies, which may be Secrets.
-	result := c.build(r).Do(logr.NewContext(ctx, logr.Discard()))
-	if warn != nil {
+	ctx = logr.NewContext(ctx, logr.Discard())
+	for attempt := 0; ; attempt++ {
+		if err := permit(); err != nil {
+			return rest.Result{}, err
+		}
+		result := built.Do(ctx)
+		// Only the raw error has the header's time.
+		_, raw := result.Raw()
+		seconds, advised := apierrors.SuggestsClientDelay(raw)
+		// An eviction's 429 is no plea to slow down.
+		throttled := apierrors.IsTooManyRequests(raw) && !apierrors.HasStatusCause(result.Error(), "DisruptionBudget")
+		if !throttled || !advised && attempt >= unadvisedRetries ||
+			!sleep(ctx, max(time.Duration(seconds)*time.Second, unadvisedPause)) {
+			return result, result.Error()
+		}
+	}
+}
+
+func always() error { return nil }
+
+func (c *Cluster) do(ctx context.Context, r request) ([]byte, error) {
+	permit := r.owner.Permit
+	if r.method == http.MethodGet {
+		ctx, permit = chargingReply(ctx), always
+	}
+	result, err := persist(ctx, permit, c.build(r))
+	if r.warn != nil {
 		for _, warning := range result.Warnings() {
-			warn(warning.Text)
+			r.warn(warning.Text)
 		}
 	}
-	if err := result.Error(); err != nil {
-		if apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
-			// Only a path that nothing serves is refused without a Status.
-			c.Rediscover(r.ref.Resource)
-		}
-		verb := verbs[r.method]
-		if r.method == http.MethodGet && r.ref.Name == "" {
-			verb = "list"
-		}
-		return nil, &RequestError{Verb: verb, Ref: r.ref, Err: err}
+	if err == nil {
+		return result.Raw()
 	}
-	return result.Raw()
+	if apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
+		// Only a path that nothing serves is refused without a Status.
+		c.Rediscover(r.ref.Resource)
+	}
+	verb := verbs[r.method]
+	if r.method == http.MethodGet && r.ref.Name == "" {
+		verb = "list"
+	}
+	return nil, &RequestError{Verb: verb, Ref: r.ref, Err: err}
 }
 
 // object sends a request whose reply is an object.
-func (c *Cluster) object(ctx context.Context, r request, warn func(string)) (*Object, error) {
-	body, err := c.do(ctx, r, warn)
+func (c *Cluster) object(ctx context.Context, r request) (*Object, error) {
+	asked := now()
+	body, err := c.do(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return ParseObject(body)
+	object, err := ParseObject(body)
+	if err != nil {
+		return nil, err
+	}
+	object.asked = asked
+	return object, nil
 }
 
-// get asks the server, and returns nil for an object that is not there.
-func (c *Cluster) get(ctx context.Context, ref Ref) (*Object, error) {
-	object, err := c.object(ctx, request{method: http.MethodGet, ref: ref}, nil)
+// Get asks the server, outside any run, and returns nil for an object that is not there.
+func (c *Cluster) Get(ctx context.Context, ref Ref) (*Object, error) {
+	object, err := c.object(ctx, request{method: http.MethodGet, ref: ref})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
 	return object, err
+}
+
+// Transient reports whether err is the network's or an overloaded server's, so that a write may have been stored.
+func Transient(err error) bool {
+	_, failed := errors.AsType[*RequestError](err)
+	return failed && (HTTPStatus(err) == 0 || HTTPStatus(err) >= 500 || apierrors.IsTooManyRequests(err))
 }

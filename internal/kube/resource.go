@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,13 +9,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
+	"github.com/reeve/reeve/internal/profile"
+	"github.com/reeve/reeve/internal/record"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -32,6 +34,11 @@ type Resource struct {
 
 // HasSubresource reports whether the kind has, say, "status" or "scale".
 func (r *Resource) HasSubresource(name string) bool { return slices.Contains(r.Subresources, name) }
+
+// Allows reports whether the kind has a verb. One for which discovery lists none is taken to have all.
+func (r *Resource) Allows(verb string) bool {
+	return len(r.Verbs) == 0 || slices.Contains(r.Verbs, verb)
+}
 
 // GroupKind names the kind in any version.
 func (r *Resource) GroupKind() schema.GroupKind {
@@ -59,6 +66,11 @@ func (r Ref) String() string {
 	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
+// Record returns the name by which a run's record knows the object.
+func (r Ref) Record() record.Ref {
+	return record.Ref{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
 // NoKindError says that the server does not serve a kind.
 type NoKindError struct {
 	APIVersion, Kind string
@@ -76,8 +88,12 @@ func IsNoKind(err error) bool {
 	return errors.As(err, &noKind)
 }
 
+// ErrUnavailable says that an aggregated API is down, so that nobody knows which kinds it has.
+var ErrUnavailable = errors.New("the API is unavailable")
+
 // served remembers which kinds were found. That one is missing is never remembered.
 type served struct {
+	// mu guards found.
 	mu    sync.RWMutex
 	found map[kindName]*Resource
 }
@@ -131,11 +147,16 @@ func (c *Cluster) discover(ctx context.Context, apiVersion, kind string) (*Resou
 	if err != nil || version.Version == "" || strings.Contains(apiVersion, "..") {
 		return nil, &NoKindError{apiVersion, kind, "; an apiVersion reads group/version, or v1"}
 	}
-	result := c.rest.Get().AbsPath(groupPath(version)...).Do(ctx)
-	body, err := result.Raw()
-	if apierrors.IsNotFound(err) {
-		return nil, &NoKindError{apiVersion, kind, "; is its CRD installed?"}
+	result, err := persist(ctx, always, c.rest.Get().AbsPath(groupPath(version)...))
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, &NoKindError{apiVersion, kind, cmp.Or(profile.Hint(apiVersion, kind), "; is its CRD installed?")}
+	case apierrors.IsServiceUnavailable(err):
+		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+	case err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err):
+		c.noteInterruption()
 	}
+	body, _ := result.Raw()
 	var list metav1.APIResourceList
 	if err == nil {
 		err = json.Unmarshal(body, &list)
@@ -146,7 +167,8 @@ func (c *Cluster) discover(ctx context.Context, apiVersion, kind string) (*Resou
 	resources := resourcesOf(version, list.APIResources)
 	kinds := make([]string, len(resources))
 	for i, resource := range resources {
-		if kinds[i] = resource.Kind; resource.Kind == kind {
+		kinds[i] = resource.Kind
+		if resource.Kind == kind {
 			return resource, nil
 		}
 	}
@@ -166,21 +188,31 @@ func (c *Cluster) inAnyGroup(ctx context.Context, name kindName, missing error) 
 	}
 	var matches []*Resource
 	for _, list := range lists {
-		if version, err := schema.ParseGroupVersion(list.GroupVersion); err == nil && version.Version == name.apiVersion {
-			matches = append(matches, slices.DeleteFunc(resourcesOf(version, list.APIResources), func(r *Resource) bool {
-				return !slices.Contains(r.names, name.kind)
-			})...)
+		version, err := schema.ParseGroupVersion(list.GroupVersion)
+		resources := resourcesOf(version, list.APIResources)
+		i := slices.IndexFunc(resources, func(r *Resource) bool { return slices.Contains(r.names, name.kind) })
+		if err == nil && version.Version == name.apiVersion && i >= 0 {
+			matches = append(matches, resources[i])
 		}
 	}
 	switch len(matches) {
 	case 0:
+		failed, _ := discovery.GroupDiscoveryFailedErrorGroups(err)
+		for version := range failed {
+			if version.Version == name.apiVersion {
+				return nil, fmt.Errorf("%s; %s may have it, but %w", missing.Error(), version, ErrUnavailable)
+			}
+		}
 		return nil, missing
 	case 1:
 		return matches[0], nil
 	}
-	return nil, &NoKindError{name.apiVersion, name.kind, fmt.Sprintf("; name its group, as both %s and %s have it", matches[0].APIVersion, matches[1].APIVersion)}
+	hint := fmt.Sprintf("; name its group, as both %s and %s have it", matches[0].APIVersion, matches[1].APIVersion)
+	return nil, &NoKindError{name.apiVersion, name.kind, hint}
 }
 
+// resourcesOf puts those with the most verbs first. Where two share a kind, as OpenShift's
+// templates and processedtemplates do, that is the one which stores it.
 func resourcesOf(version schema.GroupVersion, listed []metav1.APIResource) []*Resource {
 	var resources []*Resource
 	for _, api := range listed {
@@ -202,6 +234,7 @@ func resourcesOf(version schema.GroupVersion, listed []metav1.APIResource) []*Re
 		}
 		resources = append(resources, resource)
 	}
+	slices.SortStableFunc(resources, func(a, b *Resource) int { return len(b.Verbs) - len(a.Verbs) })
 	return resources
 }
 
@@ -210,29 +243,4 @@ func groupPath(version schema.GroupVersion) []string {
 		return []string{"api", version.Version}
 	}
 	return []string{"apis", version.Group, version.Version}
-}
-
-// crdGrace is how long the server is given to serve a CRD that the run has just written.
-const crdGrace = 5 * time.Second
-
-// Resolve is [Cluster.Resolve], but waits for a CRD that this run has just written.
-func (s *Session) Resolve(ctx context.Context, apiVersion, kind string) (*Resource, error) {
-	for {
-		resource, err := s.cluster.Resolve(ctx, apiVersion, kind)
-		if !IsNoKind(err) || time.Since(s.wroteCRD) > crdGrace || !sleep(ctx, 50*time.Millisecond) {
-			return resource, err
-		}
-	}
-}
-
-// sleep reports whether the whole time passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

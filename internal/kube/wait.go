@@ -10,85 +10,112 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// pollEvery paces a wait where RBAC forbids watching, or the server is away.
+// pollEvery paces a wait where the kind cannot be watched, or the server is away.
 const pollEvery = time.Second
+
+// waiting is one call of [Session.Wait].
+type waiting struct {
+	session *Session
+	query   Query
+	// single says that the query names one object, which can be read by that name.
+	single bool
+	done   func([]*Object) (bool, error)
+	// objects are the last ones seen.
+	objects []*Object
+}
 
 // Wait returns the objects that q selects once done accepts them, watching for
 // changes until then. When ctx ends it returns the last ones seen, and ctx's error.
-func (s *Session) Wait(ctx context.Context, q Query, done func([]*Object) (bool, error)) (objects []*Object, err error) {
-	single := q.Name != "" && q.LabelSelector == "" && q.FieldSelector == "" && (q.Namespace != "" || !q.Namespaced)
-	if single {
+func (s *Session) Wait(ctx context.Context, q Query, done func([]*Object) (bool, error)) (_ []*Object, err error) {
+	defer s.journal.failure(&err)
+	w := &waiting{session: s, query: q, done: done}
+	w.single = q.Name != "" && q.LabelSelector == "" && q.FieldSelector == "" && (q.Namespace != "" || !q.Namespaced)
+	if w.single {
 		// Most waits are over before they begin, which memory can tell.
-		if objects, err = s.getAsList(ctx, q); err == nil {
-			if ok, err := done(objects); ok || err != nil || s.options.DryRun {
-				return objects, err
+		s.journal.request("get", w.ref(), "", nil)
+		if object, err := s.read(ctx, w.ref()); err == nil {
+			if over, err := w.see(listOf(object)); over {
+				return w.objects, err
 			}
 		}
 	}
-	defer func() { s.noteWaited(q, single, objects) }()
+	defer w.noteSeen()
 	for {
-		latest, position, err := s.cluster.list(ctx, q)
-		if single && apierrors.IsForbidden(err) {
-			latest, err = s.getAsList(ctx, q)
-		}
-		if err == nil {
-			objects = latest
-			if ok, err := done(objects); ok || err != nil || s.options.DryRun {
-				return objects, err
-			}
-			if ok, err := s.cluster.watchUntil(ctx, q, position, &objects, done); ok || err != nil {
-				return objects, err
-			}
-		} else if ctx.Err() == nil && !transient(err) {
-			return objects, err
+		if over, err := w.round(ctx); over {
+			return w.objects, err
 		}
 		if !sleep(ctx, pollEvery) {
-			return objects, ctx.Err()
+			return w.objects, ctx.Err()
 		}
 	}
 }
 
-// noteWaited keeps the run's later reads from going back behind what the wait saw.
-func (s *Session) noteWaited(q Query, single bool, objects []*Object) {
-	if s.noteListed(q.Resource, objects); single && len(objects) == 0 {
-		s.touch(q.Ref(q.Namespace, q.Name)).entry.distrust()
-	}
-}
+func (w *waiting) ref() Ref { return w.query.Ref(w.query.Namespace, w.query.Name) }
 
-func (s *Session) getAsList(ctx context.Context, q Query) ([]*Object, error) {
-	object, err := s.Get(ctx, q.Ref(q.Namespace, q.Name))
+func listOf(object *Object) []*Object {
 	if object == nil {
-		return nil, err
+		return nil
 	}
-	return []*Object{object}, nil
+	return []*Object{object}
 }
 
-// transient reports whether err is the network's or an overloaded server's.
-func transient(err error) bool {
-	var failed *RequestError
-	return errors.As(err, &failed) && (HTTPStatus(err) == 0 || HTTPStatus(err) >= 500 || apierrors.IsTooManyRequests(err))
+func (w *waiting) see(objects []*Object) (over bool, err error) {
+	w.objects = objects
+	ok, err := w.done(objects)
+	return ok || err != nil || w.session.options.DryRun, err
 }
 
 var errWaitOver = errors.New("the wait is over")
 
-// watchUntil keeps objects up to date until done accepts them or fails. If the
-// watch cannot go on, it returns false and no error.
-func (c *Cluster) watchUntil(ctx context.Context, q Query, position string, objects *[]*Object, done func([]*Object) (bool, error)) (ok bool, err error) {
-	if position == "" {
-		return false, nil
+// round reads the objects, and follows them for as long as one watch lasts.
+func (w *waiting) round(ctx context.Context) (over bool, err error) {
+	objects, position, err := w.read(ctx)
+	w.session.journal.sent(err)
+	if err != nil {
+		return ctx.Err() == nil && !Transient(err), err
 	}
-	// The caller starts again whatever ended the stream.
-	_ = c.stream(ctx, q, position, func(eventType string, object *Object, _ *Metadata) error {
-		if eventType == "BOOKMARK" {
+	over, err = w.see(objects)
+	if over || position == "" || !w.query.Allows("watch") {
+		return over, err
+	}
+	// The next round begins whatever ended the stream.
+	_ = w.session.cluster.stream(ctx, w.query, position, newWatchSpan(), func(eventType string, object *Object) error {
+		if eventType == "BOOKMARK" || w.query.misses(object) {
 			return nil
 		}
-		*objects = withEvent(*objects, object, eventType == "DELETED")
-		if ok, err = done(*objects); ok || err != nil {
+		over, err = w.see(withEvent(w.objects, object, eventType == "DELETED"))
+		if over {
 			return errWaitOver
 		}
 		return nil
 	})
-	return ok, err
+	return over, err
+}
+
+// read returns the position to watch from, or "" if the objects can only be polled.
+func (w *waiting) read(ctx context.Context) (objects []*Object, position string, err error) {
+	cluster := w.session.cluster
+	if !w.single || w.query.Allows("list") && w.query.Allows("watch") {
+		objects, position, err = cluster.list(ctx, w.query)
+		refused := apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
+		if !w.single || len(objects) > 0 || err != nil && !refused {
+			return objects, position, err
+		}
+	}
+	// The list of an aggregated API need not find an object by its name.
+	object, err := cluster.Get(ctx, w.ref())
+	if object != nil {
+		position = ""
+	}
+	return listOf(object), position, err
+}
+
+// noteSeen keeps the run's later reads from going back behind what the wait saw.
+func (w *waiting) noteSeen() {
+	w.session.noteListed(w.query.Resource, w.objects)
+	if w.single && len(w.objects) == 0 {
+		w.session.touches.of(w.ref()).entry.distrust()
+	}
 }
 
 // withEvent updates a list that is in the server's order.

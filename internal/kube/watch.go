@@ -11,13 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
+
+	"github.com/reeve/reeve/internal/record"
 )
 
 const (
-	listPage      = 500
-	firstPatience = 5 * time.Second
-	minRetry      = 100 * time.Millisecond
-	maxRetry      = 5 * time.Second
+	patience = 5 * time.Second
+	minRetry = 100 * time.Millisecond
+	maxRetry = 5 * time.Second
 	// deniedRetry is how often a watch that RBAC forbids is tried again.
 	deniedRetry = 20 * time.Second
 	minWatch    = 5 * time.Minute
@@ -39,6 +40,9 @@ type kindWatch struct {
 	live bool
 	// position is the resourceVersion that the watch has reached.
 	position string
+	// span is that of the request under way.
+	span       watchSpan
+	prefetcher prefetcher
 }
 
 // watchFor returns the watch that covers a namespace, or nil. k.mu is held.
@@ -58,7 +62,7 @@ func (k *kindMemory) watchFor(namespace string) *kindWatch {
 			kind: k, namespace: namespace, started: make(chan struct{}),
 			client: k.cluster.metadata.Resource(k.resource.GroupVersionResource).Namespace(namespace),
 		}
-		k.watches[namespace] = w
+		w.prefetcher.watch, k.watches[namespace] = w, w
 		go w.run(k.cluster.life)
 	}
 	return w
@@ -78,7 +82,9 @@ func (w *kindWatch) run(ctx context.Context) {
 	close(w.started)
 	for delay := minRetry; ; {
 		if err == nil {
-			if err = w.follow(stream); err == nil {
+			err = w.follow(stream)
+			err = w.kind.cluster.resumable(err, w.span, w.position, func() (string, error) { return w.latest(ctx) })
+			if err == nil {
 				delay = minRetry
 				stream, err = w.open(ctx)
 				continue
@@ -86,7 +92,8 @@ func (w *kindWatch) run(ctx context.Context) {
 		}
 		pause := delay
 		if apierrors.IsForbidden(err) {
-			w.sayForbidden()
+			w.kind.cluster.SayOnce(fmt.Sprintf("RBAC does not allow list and watch of %s: they are read "+
+				"from the server each time, and changes to them start no run", w.kind.resource.GroupResource()))
 			pause = deniedRetry
 		}
 		if !sleep(ctx, pause) {
@@ -99,29 +106,29 @@ func (w *kindWatch) run(ctx context.Context) {
 	}
 }
 
-func (w *kindWatch) sayForbidden() {
-	cluster := w.kind.cluster
-	message := fmt.Sprintf("RBAC does not allow list and watch of %s: they are read from the server each time, and changes to them start no run",
-		w.kind.resource.GroupResource())
-	if cluster.firstTime(message) {
-		cluster.options.Log.Info(message)
+// latest returns the server's position.
+func (w *kindWatch) latest(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	list, err := w.client.List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return "", err
 	}
+	return list.ResourceVersion, nil
 }
 
-func (w *kindWatch) begin(ctx context.Context) (watch.Interface, error) {
-	patient, cancel := context.WithTimeout(ctx, firstPatience)
-	defer cancel()
-	list, err := w.client.List(patient, metav1.ListOptions{Limit: 1})
-	if err != nil {
+func (w *kindWatch) begin(ctx context.Context) (_ watch.Interface, err error) {
+	if w.position, err = w.latest(ctx); err != nil {
 		return nil, err
 	}
-	w.position = list.ResourceVersion
 	return w.open(ctx)
 }
 
 func (w *kindWatch) open(ctx context.Context) (watch.Interface, error) {
-	seconds := watchSeconds()
-	stream, err := w.client.Watch(ctx, metav1.ListOptions{ResourceVersion: w.position, AllowWatchBookmarks: true, TimeoutSeconds: &seconds})
+	w.span = newWatchSpan()
+	stream, err := w.client.Watch(ctx, metav1.ListOptions{
+		ResourceVersion: w.position, AllowWatchBookmarks: true, TimeoutSeconds: new(w.span.seconds),
+	})
 	w.setLive(err == nil)
 	return stream, err
 }
@@ -129,46 +136,58 @@ func (w *kindWatch) open(ctx context.Context) (watch.Interface, error) {
 func (w *kindWatch) setLive(live bool) {
 	w.kind.mu.Lock()
 	defer w.kind.mu.Unlock()
-	w.live = live
+	// A list that is being paged through could be older than what the watch misses.
+	w.live, w.prefetcher.paging = live, nil
 }
 
-// follow returns nil when the server ended the watch in the usual way.
+// follow returns nil when the stream ends without an error.
 func (w *kindWatch) follow(stream watch.Interface) error {
 	defer stream.Stop()
 	defer w.setLive(false)
-	opened := time.Now()
-	for event := range stream.ResultChan() {
-		object, ok := event.Object.(*metav1.PartialObjectMetadata)
+	for change := range stream.ResultChan() {
+		object, ok := change.Object.(*metav1.PartialObjectMetadata)
 		if !ok {
-			return apierrors.FromObject(event.Object)
+			return apierrors.FromObject(change.Object)
 		}
 		w.position = object.ResourceVersion
-		if event.Type != watch.Bookmark {
-			w.kind.observe(&object.ObjectMeta, event.Type != watch.Deleted)
+		if change.Type != watch.Bookmark {
+			w.observe(&object.ObjectMeta, change.Type != watch.Deleted, 0)
 		}
-	}
-	if time.Since(opened) < time.Second {
-		return errClosedAtOnce
 	}
 	return nil
 }
 
-func (k *kindMemory) observe(meta *metav1.ObjectMeta, exists bool) {
+// observe accounts for an event, or for an item of a list that was asked for at that instant.
+func (w *kindWatch) observe(meta *metav1.ObjectMeta, exists bool, listed instant) {
+	k, key := w.kind, objectKey{meta.Namespace, meta.Name}
+	is := event{state: state{known: true, exists: exists, version: versionOf(meta.ResourceVersion)}}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	e := k.entries[objectKey{meta.Namespace, meta.Name}]
+	w.prefetcher.noteEvent(key, is.version)
+	e := k.entries[key]
 	if e != nil {
-		now := state{known: true, exists: exists, version: versionOf(meta.ResourceVersion)}
 		if exists {
-			now.generation, now.meta = meta.Generation, metadataOf(meta).digest()
+			is.generation, is.meta = meta.Generation, metadataOf(meta).digest()
 		}
-		e.observe(now)
+		// A list may hide somebody's edit behind a shard's write.
+		if exists && listed == 0 {
+			is.basedOn = k.cluster.basedOn(meta.Annotations)
+		}
+		e.rewindTo(is.version, listed)
+		e.observe(is)
 	}
 	if len(k.listers) > 0 {
 		k.tellListers("", meta, e)
 		if meta.Namespace != "" {
 			k.tellListers(meta.Namespace, meta, e)
 		}
+	}
+}
+
+// rewindTo forgets the entry's version if a list that was asked for later shows an older one. kind.mu is held.
+func (e *entry) rewindTo(version uint64, listed instant) {
+	if listed > e.seenAt && version < e.seen.version {
+		e.seen.version, e.seen.meta = 0, 0
 	}
 }
 
@@ -185,7 +204,7 @@ func (k *kindMemory) tellListers(namespace string, meta *metav1.ObjectMeta, e *e
 		}
 		for _, selector := range selectors {
 			if selector.Matches(labels.Set(meta.Labels)) {
-				owner.changed()
+				owner.changed(Notice{Reason: record.ReadChanged, Ref: k.resource.Ref(meta.Namespace, meta.Name)})
 			}
 		}
 	}
@@ -195,7 +214,7 @@ func (k *kindMemory) tellListers(namespace string, meta *metav1.ObjectMeta, e *e
 func (w *kindWatch) catchUp(ctx context.Context) error {
 	listed := map[objectKey]bool{}
 	options := metav1.ListOptions{Limit: listPage}
-	reached := versionOf(w.position)
+	reached, asked := versionOf(w.position), now()
 	for {
 		page, err := w.client.List(ctx, options)
 		if err != nil {
@@ -207,33 +226,29 @@ func (w *kindWatch) catchUp(ctx context.Context) error {
 		}
 		for i := range page.Items {
 			meta := &page.Items[i].ObjectMeta
-			if w.kind.tracks(objectKey{meta.Namespace, meta.Name}) {
+			if w.kind.find(objectKey{meta.Namespace, meta.Name}) != nil {
 				listed[objectKey{meta.Namespace, meta.Name}] = true
 			} else if versionOf(meta.ResourceVersion) <= reached {
 				continue
 			}
-			w.kind.observe(meta, true)
+			w.observe(meta, true, asked)
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		options.Continue = page.Continue
+		if page.Continue == "" {
 			w.position = page.ResourceVersion
-			w.observeUnlisted(listed)
+			w.observeUnlisted(listed, asked)
 			return nil
 		}
 	}
 }
 
-func (k *kindMemory) tracks(key objectKey) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.entries[key] != nil
-}
-
-func (w *kindWatch) observeUnlisted(listed map[objectKey]bool) {
+func (w *kindWatch) observeUnlisted(listed map[objectKey]bool, asked instant) {
 	w.kind.mu.Lock()
 	defer w.kind.mu.Unlock()
 	for key, e := range w.kind.entries {
 		if e.watch == w && !listed[key] {
-			e.observe(state{known: true, version: versionOf(w.position)})
+			e.rewindTo(versionOf(w.position), asked)
+			e.observe(event{state: state{known: true, version: versionOf(w.position)}})
 			// The entry may be younger than the page that held its object.
 			e.fresh = e.fresh && e.seen.exists
 		}

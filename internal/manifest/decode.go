@@ -12,6 +12,8 @@ import (
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/reeve/reeve/internal/source"
 )
 
 var (
@@ -53,14 +55,14 @@ func flatten(object Object) (objects []Object, faults []error) {
 	}
 	if !isList || !strings.HasSuffix(object.Kind(), "List") {
 		if tooLarge(object.Content) {
-			return nil, []error{&Error{File: object.File, Line: object.Line, Err: errTooLarge}}
+			return nil, []error{source.At(object.File, object.Line).Wrap(errTooLarge)}
 		}
 		return []Object{object}, nil
 	}
 	for i := range items {
 		item, ok := object.Child("items", strconv.Itoa(i))
 		if !ok {
-			faults = append(faults, &Error{File: item.File, Line: item.Line, Err: ErrNotObject})
+			faults = append(faults, source.At(item.File, item.Line).Wrap(ErrNotObject))
 			continue
 		}
 		// The server leaves the kind out of the items of a typed list.
@@ -123,5 +125,5 @@ func parseYAML(text []byte, strict bool) (any, error) {
 }
 
 func (d Document) fault(err error) error {
-	return &Error{File: d.File, Line: d.Line, Err: err}
+	return source.At(d.File, d.Line).Wrap(err)
 }

@@ -1,11 +1,13 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+	"go.yaml.in/yaml/v3"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -24,6 +26,12 @@ func (d Document) yamlDuplicates(err error) ([]Duplicate, bool) {
 	if !ok {
 		return nil, false
 	}
+	// The strict parser also complains of a key that overrides a merged one, which is what merges are for.
+	if bytes.Contains(d.Text, []byte("<<")) {
+		if root := d.parseNodes(); root != nil {
+			return d.repeatedKeys(root), true
+		}
+	}
 	var duplicates []Duplicate
 	for _, complaint := range complaints.Errors {
 		if offset, text := cutLine(complaint); offset > 0 {
@@ -32,6 +40,33 @@ func (d Document) yamlDuplicates(err error) ([]Duplicate, bool) {
 		}
 	}
 	return duplicates, true
+}
+
+func (d Document) repeatedKeys(root *yaml.Node) (duplicates []Duplicate) {
+	for _, key := range repeatedKeys(root) {
+		line := d.Line + key.Line - 1
+		message := fmt.Sprintf("line %d: key %q already set in map", line, key.Value)
+		duplicates = append(duplicates, Duplicate{Line: line, Message: message})
+	}
+	return duplicates
+}
+
+// repeatedKeys returns each key at or below a node that its own mapping already has.
+func repeatedKeys(node *yaml.Node) (keys []*yaml.Node) {
+	if node == nil || len(node.Content) == 0 {
+		return nil
+	}
+	seen := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
+			if seen[child.Value] {
+				keys = append(keys, child)
+			}
+			seen[child.Value] = true
+		}
+		keys = append(keys, repeatedKeys(child)...)
+	}
+	return keys
 }
 
 func jsonDuplicates(complaints []error) []Duplicate {

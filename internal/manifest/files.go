@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/reeve/reeve/internal/source"
 )
 
 // Stdin is the path that stands for standard input, and its name in positions.
@@ -91,5 +93,5 @@ func fileError(name string, err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
-	return &Error{File: name, Err: err}
+	return source.At(name, 0).Wrap(err)
 }

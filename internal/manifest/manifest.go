@@ -11,14 +11,13 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"regexp"
 	"strings"
 )
 
-// Limits on input. What exceeds one is refused with an [Error].
+// Limits on input. What exceeds one is refused with a [source.Error].
 const (
 	// MaxObjectBytes is the API server's limit on a request, measured as JSON.
 	MaxObjectBytes = 3 << 20
@@ -31,25 +30,9 @@ const (
 	maxListBytes = 64 << 20
 )
 
-// Error is a fault in the input. Line is 0 when a whole file could not be read.
-type Error struct {
-	File string
-	Line int
-	Err  error
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return fmt.Sprintf("%s: %v", e.File, e.Err)
-	}
-	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
-}
-
-func (e *Error) Unwrap() error { return e.Err }
-
 // Read returns the objects in files, folders and "-" (stdin, which may be nil
 // otherwise). A fault does not stop it: it returns every object that it could
-// read, and one [*Error] for each fault, joined.
+// read, and one [*source.Error] for each fault, joined.
 func Read(paths []string, stdin io.Reader) ([]Object, error) {
 	return collect(Documents(paths, stdin))
 }
@@ -94,7 +77,7 @@ func CheckAliases(name string, data []byte) error {
 	return nil
 }
 
-// Faults splits an error from this package into its single faults, each an [*Error].
+// Faults splits an error from this package into its single faults, each a [*source.Error].
 func Faults(err error) []error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return joined.Unwrap()

@@ -1,10 +1,11 @@
 package manifest
 
 import (
-	"fmt"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/reeve/reeve/internal/source"
 )
 
 // Object is a decoded mapping and the place where it was read.
@@ -71,7 +72,7 @@ func (o Object) Child(path ...string) (Object, bool) {
 	return Object{File: o.File, Line: o.LineAt(path...), Content: content, place: o.place.below(path)}, ok
 }
 
-// Errorf returns an [*Error] at the line of a field, as [Object.LineOf] finds it.
+// Errorf returns a [*source.Error] at the line of a field, as [Object.LineOf] finds it.
 func (o Object) Errorf(field, format string, args ...any) error {
-	return &Error{File: o.File, Line: o.LineOf(field), Err: fmt.Errorf(format, args...)}
+	return source.At(o.File, o.LineOf(field)).Errorf(format, args...)
 }

@@ -46,7 +46,8 @@ func (o Object) LineAt(path ...string) int {
 	line, node := o.Line, o.place.node()
 	for _, step := range path {
 		var at *yaml.Node
-		if at, node = o.place.child(node, step); at == nil {
+		at, node = o.place.child(node, step)
+		if at == nil {
 			break
 		}
 		line = o.place.firstLine + at.Line - 1
@@ -57,41 +58,19 @@ func (o Object) LineAt(path ...string) int {
 // LineOf is [Object.LineAt] for a field as the API server writes it, such as
 // spec.ports[0].name, metadata.labels[a.io/b] or spec.limits.a.io/b.
 func (o Object) LineOf(field string) int {
-	line, _ := o.find(field)
-	return line
-}
-
-// LineWithin is [Object.LineOf], but for a mapping or list that has the text as
-// a key or a value, it returns the line of that entry.
-func (o Object) LineWithin(field, text string) int {
-	line, node := o.find(field)
-	if node == nil {
-		return line
-	}
-	// Bounded, so that an error for each entry of a huge mapping takes linear time.
-	const mostSearched = 512
-	for _, entry := range node.Content[:min(len(node.Content), mostSearched)] {
-		if entry.Kind == yaml.ScalarNode && entry.Value == text {
-			return o.place.firstLine + entry.Line - 1
-		}
-	}
-	return line
-}
-
-// find returns a field's line, and its value if the file has one.
-func (o Object) find(field string) (line int, node *yaml.Node) {
 	if o.place == nil || field == "" {
-		return o.Line, nil
+		return o.Line
 	}
-	line, node = o.Line, o.place.node()
+	line, node := o.Line, o.place.node()
 	for field != "" {
 		var at *yaml.Node
-		if at, node, field = o.place.firstStep(node, field); at == nil {
+		at, node, field = o.place.firstStep(node, field)
+		if at == nil {
 			break
 		}
 		line = o.place.firstLine + at.Line - 1
 	}
-	return line, node
+	return line
 }
 
 // firstStep follows the first step of a field. A key may hold dots, so it takes
@@ -106,7 +85,8 @@ func (p *place) firstStep(node *yaml.Node, field string) (at, value *yaml.Node, 
 	const longestKey = 512
 	for end := 1; end <= min(len(field), longestKey); end++ {
 		if end == len(field) || field[end] == '.' || field[end] == '[' {
-			if at, value = p.child(node, field[:end]); at != nil {
+			at, value = p.child(node, field[:end])
+			if at != nil {
 				return at, value, field[end:]
 			}
 		}
@@ -151,6 +131,27 @@ func child(node *yaml.Node, step string) (at, value *yaml.Node) {
 		for i := len(node.Content) - 2; i >= 0; i -= 2 {
 			if node.Content[i].Value == step {
 				return node.Content[i], node.Content[i+1]
+			}
+		}
+		return merged(node, step)
+	}
+	return nil, nil
+}
+
+// merged is [child] for a key that a mapping has from "<<".
+func merged(mapping *yaml.Node, step string) (at, value *yaml.Node) {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Tag != "!!merge" {
+			continue
+		}
+		sources := mapping.Content[i+1 : i+2]
+		if sources[0].Kind == yaml.SequenceNode {
+			sources = sources[0].Content
+		}
+		for _, from := range sources {
+			at, value = child(from, step)
+			if at != nil {
+				return at, value
 			}
 		}
 	}

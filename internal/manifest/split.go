@@ -7,8 +7,8 @@ import (
 	"io"
 	"iter"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/reeve/reeve/internal/source"
+	"github.com/reeve/reeve/internal/textfile"
 )
 
 // Document is the text of one YAML or JSON document, not yet decoded.
@@ -29,7 +29,10 @@ func Split(name string, input io.Reader) iter.Seq[Document] {
 }
 
 func split(name string, input io.Reader, yield func(Document) bool) bool {
-	reader := bufio.NewReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
+	reader, err := textfile.Stream(name, input)
+	if err != nil {
+		return yield(Document{File: name, err: err})
+	}
 	cutter := cutter{file: name, yield: yield}
 	for number, atStart := 0, true; ; {
 		piece, err := reader.ReadSlice('\n')
@@ -78,7 +81,8 @@ func (c *cutter) startLine(number int, piece []byte) bool {
 	if c.line == 0 {
 		trimmed := bytes.TrimSpace(piece)
 		// A carriage return alone ends a comment too, and the parser reads what follows it.
-		c.inComment = bytes.HasPrefix(trimmed, []byte("#")) && bytes.IndexByte(trimmed, '\r') < 0 || bytes.HasPrefix(piece, []byte("%YAML"))
+		c.inComment = bytes.HasPrefix(trimmed, []byte("#")) && bytes.IndexByte(trimmed, '\r') < 0 ||
+			bytes.HasPrefix(piece, []byte("%YAML"))
 		if c.inComment || len(trimmed) == 0 && (len(piece) == 0 || piece[len(piece)-1] == '\n') {
 			return true
 		}
@@ -104,7 +108,8 @@ func (c *cutter) add(number int, piece []byte) {
 	if c.line == 0 {
 		c.line = number
 	}
-	if c.tooLong = c.tooLong || len(c.text)+len(piece) > maxListBytes; !c.tooLong {
+	c.tooLong = c.tooLong || len(c.text)+len(piece) > maxListBytes
+	if !c.tooLong {
 		c.text = append(c.text, piece...)
 	}
 }
@@ -119,11 +124,13 @@ func (c *cutter) cut() bool {
 		document.err = document.fault(errTooLarge)
 	} else {
 		document.Text = bytes.Clone(c.text)
+		document.err = textfile.Check(source.At(c.file, c.line), c.text)
 	}
 	c.line, c.text, c.tooLong = 0, c.text[:0], false
 	return c.yield(document)
 }
 
 func mayBeList(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("items:")) || bytes.Contains(text, []byte("\nitems:")) || bytes.Contains(text, []byte(`"items"`))
+	return bytes.HasPrefix(text, []byte("items:")) || bytes.Contains(text, []byte("\nitems:")) ||
+		bytes.Contains(text, []byte(`"items"`))
 }

@@ -1,12 +1,13 @@
 package manifest
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/reeve/reeve/internal/source"
 )
 
 // Tree is a decoded value of any shape, for input that is not an object and in
@@ -34,29 +35,11 @@ func (d Document) Tree() (Tree, error) {
 		return Tree{}, d.fault(err)
 	}
 	tree := Tree{Value: value, File: d.File, Line: d.Line, node: d.parseNodes(), firstLine: d.Line}
-	if key := repeatedKey(tree.node); key != nil {
+	if keys := repeatedKeys(tree.node); len(keys) > 0 {
+		key := keys[0]
 		return Tree{}, tree.below(key.Value, nil, key, nil).Errorf("the key %q is given twice: join the two", key.Value)
 	}
 	return tree, nil
-}
-
-func repeatedKey(node *yaml.Node) *yaml.Node {
-	if node == nil {
-		return nil
-	}
-	seen := map[string]bool{}
-	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
-			if seen[child.Value] {
-				return child
-			}
-			seen[child.Value] = true
-		}
-		if key := repeatedKey(child); key != nil {
-			return key
-		}
-	}
-	return nil
 }
 
 // Children returns a list's items, or a mapping's entries in the file's order.
@@ -106,7 +89,7 @@ func (t Tree) Blank() bool {
 	return t.Value == nil && t.node != nil && t.node.Value == ""
 }
 
-// Errorf returns an [*Error] at the value's line.
+// Errorf returns a [*source.Error] at the value's line.
 func (t Tree) Errorf(format string, args ...any) error {
-	return &Error{File: t.File, Line: t.Line, Err: fmt.Errorf(format, args...)}
+	return source.At(t.File, t.Line).Errorf(format, args...)
 }

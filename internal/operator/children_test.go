@@ -219,17 +219,20 @@ func TestAFinalizerThatSucceededIsNotRunAgain(t *testing.T) {
 		next.ServeHTTP(w, request)
 	})
 	r.start()
+	r.widget("later", "")
+	r.ready("later")
 	r.widget("a", "")
 	r.ready("a")
 	r.delete("Widget", "a")
 	r.await("ConfigMap", "a", "last", "data", "text")
 	close(late)
-	r.proxy.Take()
 	r.patch("ConfigMap", "a", "data: {text: drift}")
 	r.open("shut")
-	r.exactRuns("a", 2)
-	if requests := r.proxy.Take(); slices.Contains(requests, r.expand("GET /api/v1/namespaces/NS/configmaps/a")) {
-		t.Errorf("another run began: %v", requests)
+	r.awaitRuns("a", 2)
+	r.patch("ConfigMap", "later", "data: {text: drift}")
+	r.awaitRuns("later", 2)
+	if started := r.op.logged("started", "a"); len(started) != 2 {
+		t.Errorf("another run began: %v", started)
 	}
 }
 

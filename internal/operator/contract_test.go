@@ -230,7 +230,7 @@ func TestABuiltInKindCanBeWatched(t *testing.T) {
 	r.await("ConfigMap", "a", "NS", "data", "for")
 	r.patch("Secret", "a", "metadata: {labels: {more: too}}")
 	r.await("ConfigMap", "a", "too", "data", "more")
-	r.exactRuns("a", 2)
+	r.wantTriggers("a", "created", "spec-changed metadata.labels.more")
 }
 
 func TestWhatChildProcessesCreateIsOwned(t *testing.T) {

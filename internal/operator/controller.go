@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,15 +34,23 @@ type kindController struct {
 	verbosity int
 	synced    atomic.Bool
 
-	// mu is taken before kube's locks are, never after.
+	// readiness holds the resources whose children may have become ready, or ceased to be.
+	readiness workqueue.TypedRateLimitingInterface[*resource]
+
+	// mu guards the two maps, and the fields of a resource that say so. It is taken before
+	// kube's locks are, never after.
 	mu        sync.Mutex
 	resources map[types.NamespacedName]*resource
+	running   map[types.NamespacedName]*reconciliation
 }
 
 func newKindController(o *Operator, watch *runner.Watch) *kindController {
 	c := &kindController{
-		operator: o, kind: watch.GroupVersionKind, name: strings.ToLower(watch.Kind + "-" + watch.Version + "-controller"),
-		metrics: metricsOf(watch.GroupVersionKind), verbosity: o.options.Play.Verbosity, resources: map[types.NamespacedName]*resource{},
+		operator: o, kind: watch.GroupVersionKind,
+		name:    strings.ToLower(watch.Kind + "-" + watch.Version + "-controller"),
+		metrics: metricsOf(watch.GroupVersionKind), verbosity: o.options.Play.Verbosity,
+		resources: map[types.NamespacedName]*resource{}, running: map[types.NamespacedName]*reconciliation{},
+		readiness: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[*resource]()),
 	}
 	c.log = o.options.Log.WithValues("controller", c.name)
 	c.watch.Store(watch)
@@ -54,29 +61,31 @@ func newKindController(o *Operator, watch *runner.Watch) *kindController {
 	return c
 }
 
+// run returns when ctx has ended, and the last run too.
 func (c *kindController) run(ctx context.Context) error {
 	defer c.forgetAll()
 	defer c.queue.ShutDown()
+	quiet := withLazyValues(c.log)
+	type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 	workers, err := controller.NewUnmanaged(c.name, controller.Options{
 		Reconciler: c, MaxConcurrentReconciles: c.queue.workers, SkipNameValidation: new(true),
-		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
-			return c.queue
-		},
-		LogConstructor: func(*reconcile.Request) logr.Logger {
-			// A run names its resource when it has something to say; most have not.
-			return c.log
-		},
+		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) requestQueue { return c.queue },
+		// A run names its resource when it has something to say; most have not.
+		LogConstructor: func(*reconcile.Request) logr.Logger { return quiet },
 	})
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return workers.Start(ctx) })
-	group.Go(func() error {
-		c.follow(ctx)
-		return nil
-	})
-	return group.Wait()
+	var followers sync.WaitGroup
+	defer followers.Wait()
+	defer c.readiness.ShutDown()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	followers.Go(func() { c.follow(ctx) })
+	for range readinessWorkers {
+		followers.Go(func() { c.followChildren(ctx) })
+	}
+	return workers.Start(ctx)
 }
 
 // Pauses between attempts to follow a kind.
@@ -98,7 +107,8 @@ func (c *kindController) follow(ctx context.Context) {
 			c.Listed(kube.Query{}, nil)
 			c.synced.Store(true)
 		}
-		if ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !errors.Is(err, kube.ErrKindChanged) && err.Error() != said {
+		routine := ctx.Err() != nil || apierrors.IsResourceExpired(err) || errors.Is(err, kube.ErrKindChanged)
+		if !routine && err.Error() != said {
 			said = err.Error()
 			c.log.Info(fmt.Sprintf("cannot watch %s, and will keep trying: %v", c.kind.Kind, err))
 		}
@@ -170,7 +180,8 @@ func (f *follower) Seen(object *kube.Object, meta *kube.Metadata, listed bool) {
 }
 
 func (f *follower) Listed(q kube.Query, present map[types.UID]bool) {
-	if f.kindController.Listed(q, present); f.unlisted.Add(-1) == 0 {
+	f.kindController.Listed(q, present)
+	if f.unlisted.Add(-1) == 0 {
 		f.synced.Store(true)
 	}
 }

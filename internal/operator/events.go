@@ -12,10 +12,10 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/record"
+	k8srecord "k8s.io/client-go/tools/record"
 
 	"github.com/reeve/reeve/internal/kube"
-	"github.com/reeve/reeve/internal/operator/runner"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Events are a courtesy. When a whole fleet changes at once they must not
@@ -27,7 +27,7 @@ const (
 )
 
 type events struct {
-	recorder record.EventRecorder
+	recorder k8srecord.EventRecorder
 	limits   map[string]*rate.Limiter
 }
 
@@ -36,8 +36,9 @@ func newEvents(ctx context.Context, config *rest.Config, log logr.Logger) (*even
 	if err != nil {
 		return nil, err
 	}
-	broadcaster := record.NewBroadcaster(record.WithContext(logr.NewContext(ctx, log)))
-	broadcaster.StartRecordingToSink(&eventSink{EventSink: &corev1client.EventSinkImpl{Interface: client.Events("")}, log: log})
+	broadcaster := k8srecord.NewBroadcaster(k8srecord.WithContext(logr.NewContext(ctx, log)))
+	sink := &corev1client.EventSinkImpl{Interface: client.Events("")}
+	broadcaster.StartRecordingToSink(&eventSink{EventSink: sink, log: log})
 	return &events{
 		recorder: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: kube.FieldManager}),
 		limits: map[string]*rate.Limiter{
@@ -49,8 +50,11 @@ func newEvents(ctx context.Context, config *rest.Config, log logr.Logger) (*even
 
 func (e *events) record(about *kube.Owner, eventType, reason, message string) {
 	if e.limits[eventType].Allow() {
-		reference := &corev1.ObjectReference{APIVersion: about.APIVersion, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, UID: about.UID}
-		e.recorder.Event(reference, eventType, reason, runner.Clip(message, maxEventBytes))
+		reference := &corev1.ObjectReference{
+			APIVersion: about.APIVersion, Kind: about.Kind, Namespace: about.Namespace,
+			Name: about.Name, UID: about.UID,
+		}
+		e.recorder.Event(reference, eventType, reason, record.Clip(message, maxEventBytes))
 	}
 }
 
@@ -64,7 +68,7 @@ type warned struct {
 	at      time.Time
 }
 
-// isDue takes each run's failure, or "" after a success.
+// isDue takes each run's warning, or "" if it has none.
 func (w *warned) isDue(message string) bool {
 	if message == w.message && (message == "" || time.Since(w.at) < warnEvery) {
 		return false
@@ -75,7 +79,7 @@ func (w *warned) isDue(message string) bool {
 
 // eventSink says once, not for each Event, that RBAC written for ansible-operator does not allow them.
 type eventSink struct {
-	record.EventSink
+	k8srecord.EventSink
 	log  logr.Logger
 	said sync.Once
 }

@@ -178,7 +178,7 @@ func TestExpiredWatches(t *testing.T) {
 	for _, name := range []string{"a", "b", "new"} {
 		r.await("ConfigMap", name, "b", "data", "a")
 	}
-	grace()
+	r.catchUp()
 	r.wantNames("ConfigMap", "a", "b", "new")
 }
 
@@ -309,7 +309,7 @@ func TestRBACIsWithdrawnAndRestored(t *testing.T) {
 
 func TestSIGTERMInMidRun(t *testing.T) {
 	r := newRig(t, "prune: true", children+gate)
-	r.start()
+	r.start("--graceful-shutdown-timeout=100ms")
 	r.widget("a", generation("a", 1)+", gate: shut")
 	r.await("ClusterRole", "NS-a-1", "NS-a-1", "metadata", "name")
 	if status := r.op.signal(syscall.SIGTERM); status != 0 || conditionOf(r.get("Widget", "a"), "Failure") != nil {

@@ -33,14 +33,18 @@ func TestAStandbyTakesOverALostLease(t *testing.T) {
 	r.converged(1, "a")
 	r.get("Lease", "widgets")
 	r.start(append(election, "--kubeconfig", r.cluster.Kubeconfig)...)
-	r.exactRuns("a", 0)
+	r.awaitLog("acquire leader lease")
+	r.patch("Widget", "a", "spec: {"+generation("a", 2)+"}")
+	if r.converged(2, "a"); len(r.op.logged("started", "")) > 0 {
+		t.Fatal("the standby ran")
+	}
 
 	r.proxy.Intercept(cutLeases)
 	if <-leader.done; leader.cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("the leader that lost its lease ended with %s", leader.cmd.ProcessState)
 	}
-	r.patch("Widget", "a", "spec: {"+generation("a", 2)+"}")
-	r.converged(2, "a")
+	r.patch("Widget", "a", "spec: {"+generation("a", 3)+"}")
+	r.converged(3, "a")
 }
 
 func (r *rig) startShard(shard string, args ...string) *process {
@@ -80,7 +84,12 @@ func TestShardsNeverRunAResourceTogether(t *testing.T) {
 
 	// N changes: the new shards start while the old one still holds every bucket.
 	first, second := r.startShard("0/2"), r.startShard("1/2")
-	if grace(); len(first.ran())+len(second.ran()) > 0 {
+	for _, r.op = range []*process{first, second} {
+		r.awaitLog("Starting workers")
+	}
+	r.op = whole
+	r.awaitRuns(names[0], whole.runs(names[0])+3)
+	if len(first.ran())+len(second.ran()) > 0 {
 		t.Fatal("a shard ran resources that another held")
 	}
 	whole.signal(syscall.SIGTERM)
@@ -103,7 +112,7 @@ func TestAShardStopsWhenItsLeasesAreLost(t *testing.T) {
 		return nil
 	})
 	r.open("shut")
-	if grace(); r.find("ConfigMap", "after") != nil {
+	if r.awaitLines("cancelled", "a", 1); r.find("ConfigMap", "after") != nil {
 		t.Error("a run went on without its lease")
 	}
 	r.proxy.Intercept(nil)

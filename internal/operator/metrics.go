@@ -1,14 +1,17 @@
 package operator
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/reeve/reeve/internal/record"
 	"github.com/reeve/reeve/internal/version"
 )
 
-// The names, labels and types of all but the last are ansible-operator's, so that dashboards keep working.
+// The names, labels and types of these are ansible-operator's, so that dashboards keep working.
 var (
 	buildInfo = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "ansible_operator_build_info", Help: "The build of the operator.",
@@ -20,16 +23,31 @@ var (
 	durations = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "ansible_operator_reconciles", Help: "Seconds that a run takes.",
 	}, []string{"GVK"})
-	createdAt = prometheus.NewDesc("resource_created_at_seconds", "When a resource was created.",
-		[]string{"group", "version", "kind", "namespace", "name"}, nil)
+	createdAt = describeResources("resource_created_at_seconds", "When a resource was created.")
+)
+
+var (
+	runsTotal = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "reeve_runs_total", Help: "Runs, by why they began and how they ended.",
+	}, []string{"GVK", "trigger", "outcome"})
 	objectChanges = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "reeve_object_changes_total", Help: "Objects that runs created, changed, deleted or pruned.",
 	}, []string{"GVK", "change"})
+	resourceCount = prometheus.NewDesc("reeve_resources",
+		"Resources that are paused, or else failing, or else ok.", []string{"GVK", "state"}, nil)
+	failingFor = describeResources("reeve_resource_failing_seconds", "For how long a resource's runs have failed.")
+	pausedNow  = describeResources("reeve_resource_paused", "1 for a resource that is paused.")
+	runningFor = describeResources("reeve_resource_running_seconds",
+		"For how long a resource's run has been under way.")
 )
+
+func describeResources(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, []string{"group", "version", "kind", "namespace", "name"}, nil)
+}
 
 func init() {
 	buildInfo.Set(1)
-	metrics.Registry.MustRegister(buildInfo, results, durations, objectChanges)
+	metrics.Registry.MustRegister(buildInfo, results, durations, runsTotal, objectChanges)
 }
 
 type kindMetrics struct {
@@ -41,18 +59,26 @@ type kindMetrics struct {
 
 func metricsOf(kind schema.GroupVersionKind) kindMetrics {
 	name := kind.String()
-	return kindMetrics{name, results.WithLabelValues(name, "succeeded"), results.WithLabelValues(name, "failed"), durations.WithLabelValues(name)}
+	return kindMetrics{
+		kind: name, duration: durations.WithLabelValues(name),
+		succeeded: results.WithLabelValues(name, "succeeded"), failed: results.WithLabelValues(name, "failed"),
+	}
 }
 
-func (m kindMetrics) observe(run *Run) {
-	if m.duration.Observe(run.Duration.Seconds()); run.Failure == "" {
-		m.succeeded.Inc()
-	} else {
+func (m kindMetrics) observe(run *record.Run, changes []record.Change) {
+	runsTotal.WithLabelValues(m.kind, string(run.Trigger.Reason), string(run.Outcome)).Inc()
+	for _, change := range changes {
+		objectChanges.WithLabelValues(m.kind, change.Change).Inc()
+	}
+	switch run.Outcome {
+	case record.Cancelled:
+		return
+	case record.Failed:
 		m.failed.Inc()
+	default:
+		m.succeeded.Inc()
 	}
-	for _, change := range run.Changes {
-		objectChanges.WithLabelValues(m.kind, change.Verb()).Inc()
-	}
+	m.duration.Observe(run.Seconds)
 }
 
 // register offers the operator's series for each resource. The registry takes
@@ -68,18 +94,37 @@ func register(o *Operator) (unregister func()) {
 // resourceCollector makes its series when scraped, so that they take no memory in between.
 type resourceCollector struct{ operator *Operator }
 
-func (resourceCollector) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- createdAt }
+func (resourceCollector) Describe(descriptions chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{createdAt, resourceCount, failingFor, pausedNow, runningFor} {
+		descriptions <- description
+	}
+}
 
 func (r resourceCollector) Collect(out chan<- prometheus.Metric) {
 	for _, c := range r.operator.kinds() {
-		var series []prometheus.Metric
-		c.each(func(r *resource) {
-			_, meta := r.Current()
-			series = append(series, prometheus.MustNewConstMetric(createdAt, prometheus.GaugeValue, float64(meta.CreationTimestamp.Unix()),
-				c.kind.Group, c.kind.Version, c.kind.Kind, r.Namespace, r.Name))
-		})
-		for _, metric := range series {
-			out <- metric
+		states := map[string]float64{"ok": 0, "failing": 0, "paused": 0}
+		for _, resource := range c.snapshot() {
+			send := func(description *prometheus.Desc, value float64) {
+				out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value,
+					c.kind.Group, c.kind.Version, c.kind.Kind, resource.Namespace, resource.Name)
+			}
+			send(createdAt, float64(resource.version.Created.Unix()))
+			if resource.Running != nil {
+				send(runningFor, time.Since(resource.Running.Started()).Seconds())
+			}
+			switch {
+			case resource.Paused:
+				states["paused"]++
+				send(pausedNow, 1)
+			case !resource.FailingSince.IsZero():
+				states["failing"]++
+				send(failingFor, time.Since(resource.FailingSince).Seconds())
+			default:
+				states["ok"]++
+			}
+		}
+		for state, count := range states {
+			out <- prometheus.MustNewConstMetric(resourceCount, prometheus.GaugeValue, count, c.metrics.kind, state)
 		}
 	}
 }

@@ -12,26 +12,40 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/kube/gateway"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/operator/shard"
+	"github.com/reeve/reeve/internal/operator/tracing"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Operator serves the kinds of one watches file.
 type Operator struct {
 	options Options
+	// name is the one that the operator was given, which the default name of its Leases is not.
+	name    string
 	program atomic.Pointer[runner.Program]
-	gateway kube.Gateway
+	gateway gateway.Gateway
 
 	// These are set by Start.
 	cluster *kube.Cluster
 	events  *events
 	shard   *shard.Shard
+	// leader is nil without leader election.
+	leader        *leaderLock
+	progressLimit *rate.Limiter
 
+	// serving is held while there are controllers, and so while any run is under way.
+	serving sync.Mutex
+	// mu guards controllers and restart.
 	mu          sync.Mutex
 	controllers []*kindController
 	// restart stops the controllers, so that they start again with the current watches.
@@ -40,7 +54,10 @@ type Operator struct {
 
 // New reads the watches file. It does not reach the cluster, and parses no role.
 func New(options Options) (*Operator, error) {
-	o := &Operator{options: options}
+	o := &Operator{
+		options: options, name: options.Manager.LeaderElectionID,
+		progressLimit: rate.NewLimiter(progressPerSecond, progressPerSecond),
+	}
 	program, err := o.load()
 	if err != nil {
 		return nil, err
@@ -71,10 +88,12 @@ func (o *Operator) load() (*runner.Program, error) {
 	for _, unknown := range program.File.Unknown {
 		o.options.Log.Info("ignoring an unknown key: " + unknown.Error())
 	}
+	program.Name(o.name)
+	if o.options.FreezeFiles {
+		program.Engine.Freeze()
+	}
 	if o.options.NoOwnership {
-		for _, watch := range program.Watches {
-			watch.Policy.Mark, watch.Policy.WatchChildren = false, false
-		}
+		program.Disown()
 	}
 	return program, nil
 }
@@ -82,18 +101,32 @@ func (o *Operator) load() (*runner.Program, error) {
 // Program returns the watches and plans in use.
 func (o *Operator) Program() *runner.Program { return o.program.Load() }
 
-// Start runs the operator until ctx ends or it loses the leader election. It can be called once.
+// Start runs the operator until ctx ends or it loses the leader election, and
+// returns once its runs have ended. It can be called once.
 func (o *Operator) Start(ctx context.Context) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
+	// The runs that finish during a shutdown still need their watches and Events.
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer func() { err = errors.Join(err, o.gateway.Close()) }()
 	defer func() { o.Program().Engine.Close() }()
 
-	o.cluster, err = kube.NewCluster(ctx, o.options.Config, kube.Options{Watch: true, Namespaces: o.options.Namespaces, Log: o.options.Log})
+	tracers, stopTracing, err := tracing.Start(o.options.Manager.LeaderElectionID, o.options.Log)
 	if err != nil {
+		// Variables that were meant for another program in the Pod must not keep the operator from working.
+		o.options.Log.Info("no traces are exported: " + err.Error())
+	} else {
+		defer stopTracing()
+	}
+	o.options.Observers = slices.Concat(o.options.Observers, tracers)
+
+	watching := kube.Options{Watch: true, Namespaces: o.options.Namespaces, Log: o.options.Log}
+	if o.options.Shard != nil {
+		watching.Shards = o.options.Shard.Name
+	}
+	if o.cluster, err = kube.NewCluster(life, o.options.Config, watching); err != nil {
 		return err
 	}
-	if o.events, err = newEvents(ctx, o.cluster.Config(), o.options.Log); err != nil {
+	if o.events, err = newEvents(life, o.cluster.Config(), o.options.Log); err != nil {
 		return err
 	}
 	if o.options.Shard != nil {
@@ -106,15 +139,35 @@ func (o *Operator) Start(ctx context.Context) (err error) {
 		return err
 	}
 	defer register(o)()
+	defer o.awaitRuns()
 	return mgr.Start(ctx)
 }
 
-func (o *Operator) newManager() (manager.Manager, error) {
+// awaitRuns is for a manager that has lost its Lease, and so has not waited. No command may outlive the process.
+func (o *Operator) awaitRuns() {
+	if o.leader != nil {
+		o.leader.lose()
+	}
+	o.serving.Lock()
+	defer o.serving.Unlock()
+}
+
+func (o *Operator) newManager() (_ manager.Manager, err error) {
 	options := o.options.Manager
 	options.Logger = o.options.Log
 	options.Metrics.BindAddress = cmp.Or(options.Metrics.BindAddress, "0")
 	// The process ends with the manager, so a standby need not wait for the lease to run out.
 	options.LeaderElectionReleaseOnCancel = true
+	if options.LeaderElection {
+		if o.leader, err = o.newLeaderLock(); err != nil {
+			return nil, err
+		}
+		options.LeaderElectionResourceLockInterface = o.leader
+	}
+	options.GracefulShutdownTimeout = new(o.options.ShutdownTimeout + stopTime + module.AbortGrace)
+	if o.options.ShutdownTimeout < 0 {
+		options.GracefulShutdownTimeout = &o.options.ShutdownTimeout
+	}
 	mgr, err := manager.New(o.cluster.Config(), options)
 	if err != nil {
 		return nil, err
@@ -142,6 +195,8 @@ func (o *Operator) ready(request *http.Request) error {
 
 // serve runs a controller for each watch, while this process leads.
 func (o *Operator) serve(ctx context.Context) error {
+	o.serving.Lock()
+	defer o.serving.Unlock()
 	if o.shard != nil {
 		// The leases are given up only after the last run has ended.
 		defer o.shard.Start(context.WithoutCancel(ctx))()
@@ -184,20 +239,15 @@ func (o *Operator) gained(bucket int) {
 }
 
 // Reload reads the operator's files again and runs every resource. If the
-// edit brought a fault, it returns that, and the last good files stay in use.
+// watches file does not load, the last good files stay in use.
 func (o *Operator) Reload() error {
 	program, err := o.load()
 	if err != nil {
 		return err
 	}
 	last := o.Program()
-	known := last.Faults()
-	fresh := slices.DeleteFunc(program.Faults(), func(fault error) bool {
-		return slices.ContainsFunc(known, func(old error) bool { return old.Error() == fault.Error() })
-	})
-	if len(fresh) > 0 {
-		return errors.Join(fresh...)
-	}
+	// Files are otherwise read at first use, which may be after the next edit.
+	program.Faults()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.program.Store(program)
@@ -210,15 +260,16 @@ func (o *Operator) Reload() error {
 	}
 	for _, c := range o.controllers {
 		c.watch.Store(program.Watch(c.kind))
-		c.enqueueAll()
+		c.each(func(r *resource) { c.enqueueAfresh(r, cause{reason: record.FilesChanged}) })
 	}
 	return nil
 }
 
 // Trigger starts a run of a resource.
-func (o *Operator) Trigger(resource kube.Ref) error {
+func (o *Operator) Trigger(resource record.Ref) error {
+	kind := schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind).GroupKind()
 	for _, c := range o.kinds() {
-		if c.kind.GroupKind() == resource.GroupKind() && c.trigger(resource.Namespace, resource.Name) {
+		if c.kind.GroupKind() == kind && c.trigger(resource.Namespace, resource.Name) {
 			return nil
 		}
 	}

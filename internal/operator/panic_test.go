@@ -1,18 +1,10 @@
 package operator_test
 
 import (
-	"context"
-	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/go-logr/logr"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
-
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/play"
-	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/operator"
 )
 
@@ -20,24 +12,12 @@ import (
 func TestAPanicFailsOneResourceAndPrunesNothing(t *testing.T) {
 	r := newRig(t, "prune: true, reconcilePeriod: 200ms", "- {name: Call out, command: 'true'}\n"+children)
 	var broken atomic.Bool
-	ctrllog.SetLogger(logr.Discard())
-	op, err := operator.New(operator.Options{
-		Root: r.dir, WatchesFile: filepath.Join(r.dir, "watches.yaml"), Config: r.proxy.Config,
-		Prepare: func(resource kube.Ref, _ *play.Options, host *module.Host) {
-			if resource.Name == "a" && broken.Load() {
-				host.Environment = func() ([]string, error) { panic("a bug") }
+	r.startInProcess(operator.Options{
+		Prepare: func(run *module.Run) {
+			if run.Record.Resource().Name == "a" && broken.Load() {
+				run.Environment = func() ([]string, error) { panic("a bug") }
 			}
 		},
-	})
-	r.must(err)
-	ctx, stop := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer stop()
-	running.Go(func() {
-		if err := op.Start(ctx); err != nil {
-			t.Error(err)
-		}
 	})
 
 	r.widget("a", generation("a", 1))

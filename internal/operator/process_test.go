@@ -21,9 +21,14 @@ type process struct {
 	done chan struct{}
 	mu   sync.Mutex
 	text bytes.Buffer
-	// names are those of the runs in the first parsed bytes of text.
-	names  []string
+	// lines are those in the first parsed bytes of text.
+	lines  []logLine
 	parsed int
+}
+
+type logLine struct {
+	Msg, Name, Run, Trigger, Task, Status, Message, Attempt, Stderr string
+	Generation                                                      int64
 }
 
 func (r *rig) start(args ...string) *process {
@@ -72,23 +77,43 @@ func (p *process) signal(signal syscall.Signal) int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
-// ran returns the resource of each run, in order.
-func (p *process) ran() []string {
+// logged returns the lines with a message, about one resource or with no name about all.
+func (p *process) logged(message, name string) []logLine {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	whole := bytes.LastIndexByte(p.text.Bytes(), '\n') + 1
-	for line := range bytes.Lines(p.text.Bytes()[p.parsed:whole]) {
-		var entry struct{ Msg, Name string }
-		if json.Unmarshal(line, &entry) == nil && entry.Msg == "reconciled" {
-			p.names = append(p.names, entry.Name)
+	for text := range bytes.Lines(p.text.Bytes()[p.parsed:whole]) {
+		var line logLine
+		if json.Unmarshal(text, &line) == nil {
+			p.lines = append(p.lines, line)
 		}
 	}
 	p.parsed = whole
-	return slices.Clone(p.names)
+	return slices.DeleteFunc(slices.Clone(p.lines), func(line logLine) bool {
+		return line.Msg != message || name != "" && line.Name != name
+	})
 }
 
-func (p *process) runs(name string) int {
-	return len(slices.DeleteFunc(p.ran(), func(other string) bool { return other != name }))
+// ran returns the resource of each run that had a result, in order.
+func (p *process) ran() (names []string) {
+	for _, line := range p.logged("reconciled", "") {
+		names = append(names, line.Name)
+	}
+	return names
+}
+
+func (p *process) runs(name string) int { return len(p.logged("reconciled", name)) }
+
+// awaitLines waits until the last process has logged at least n such lines.
+func (r *rig) awaitLines(message, name string, n int) (lines []logLine) {
+	r.Helper()
+	r.eventually(func() error {
+		if lines = r.op.logged(message, name); len(lines) < n {
+			return fmt.Errorf("%q was logged of %s %d times, want %d", message, name, len(lines), n)
+		}
+		return nil
+	})
+	return lines
 }
 
 func (r *rig) awaitLog(text string) {

@@ -1,8 +1,13 @@
 package operator_test
 
 import (
+	"cmp"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -118,7 +123,7 @@ func TestASharedChildGoesWithItsLastClaim(t *testing.T) {
 	r.ready("a")
 	r.delete("Widget", "b")
 	r.awaitGone("Widget", "b")
-	grace()
+	r.catchUp()
 	r.await("ConfigMap", "shared", uid, "metadata", "uid")
 	r.get("ClusterRole", "NS-shared")
 
@@ -132,8 +137,10 @@ func TestAForgedInventoryDeletesNothing(t *testing.T) {
 	victim := r.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: victim}}")
 	widget := r.widget("a", "")
 	forge := func(version int) {
-		r.patch("Widget", "a", fmt.Sprintf(`{spec: {v: %d}, metadata: {annotations: {reeve.dev/inventory: '{"version": %[1]d, "owner": %q,
-			"objects": [{"apiVersion": "v1", "kind": "ConfigMap", "namespace": "NS", "name": "victim", "uid": %q}]}'}}}`, version, widget.GetUID(), victim.GetUID()))
+		r.patch("Widget", "a", fmt.Sprintf(`{spec: {v: %d},
+			metadata: {annotations: {reeve.dev/inventory: '{"version": %[1]d, "owner": %q,
+			"objects": [{"apiVersion": "v1", "kind": "ConfigMap", "namespace": "NS", "name": "victim",
+				"uid": %q}]}'}}}`, version, widget.GetUID(), victim.GetUID()))
 	}
 	forge(1)
 	r.start()
@@ -148,4 +155,238 @@ func TestTurningPruneOffReleasesTheFinalizer(t *testing.T) {
 	r.create("{apiVersion: GROUP/v1, kind: Widget, metadata: {name: a, finalizers: [reeve.dev/prune]}}")
 	r.start()
 	r.await("Widget", "a", "<nil>", "metadata", "finalizers")
+}
+
+// step edits the resource's spec, and waits for the end of the run for that.
+func (r *rig) step(name, spec string) {
+	r.Helper()
+	r.patch(r.kind, name, "spec: {"+spec+"}")
+	generation := r.get(r.kind, name).GetGeneration()
+	r.eventually(func() error {
+		lines := r.op.logged("reconciled", name)
+		if !slices.ContainsFunc(lines, func(line logLine) bool { return line.Generation == generation }) {
+			return fmt.Errorf("generation %d has not run", generation)
+		}
+		return nil
+	})
+}
+
+func TestWhatOnlyAChangeMakesIsKept(t *testing.T) {
+	r := newRig(t, "prune: true", `
+- {k8s: {kind: ConfigMap, name: main, namespace: NS, definition: {data: {a: "{{ text }}"}}}, register: main,
+    notify: react}
+- {k8s: {kind: ConfigMap, name: conditional, namespace: NS}, when: main is changed}
+- {k8s: {kind: ConfigMap, name: patched, namespace: NS}, when: patched}
+-- roles/widget/handlers/main.yml --
+- {listen: react, k8s: {kind: ConfigMap, name: handled, namespace: NS}}
+- {listen: react, k8s: {api_version: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: NS-handled}}
+- {listen: react, k8s: {kind: ConfigMap, name: patched, namespace: NS, state: patched, definition: {data: {a: b}}}}
+`)
+	r.widget("a", "text: one, patched: true")
+	r.start()
+	r.ready("a")
+	r.op.signal(syscall.SIGKILL)
+	r.start()
+	r.step("a", "patched: false")
+	r.wantNames("ConfigMap", "conditional", "handled", "main")
+	r.get("ClusterRole", "NS-handled")
+	r.delete("Widget", "a")
+	r.awaitGone("ClusterRole", "NS-handled")
+}
+
+func TestWorkUnderWayIsKept(t *testing.T) {
+	r := newRig(t, "prune: true", `
+- k8s: {kind: ConfigMap, name: settings, namespace: NS, append_hash: true, definition: {data: {a: "{{ text }}"}}}
+- k8s:
+    definition:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: backup, namespace: NS}
+      spec:
+        managedBy: example.com/test
+        template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}
+  when: job
+`)
+	r.start()
+	r.widget("a", "text: one, job: true")
+	r.ready("a")
+	first := r.names("ConfigMap")[0]
+	r.create(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: old}, spec: {replicas: 0,
+		selector: {matchLabels: {a: b}},
+		template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i,
+			envFrom: [configMapRef: {name: ` + first + `}]}]}}}}`)
+	r.step("a", "text: two, job: false")
+	r.step("a", "text: three")
+	if names := r.names("ConfigMap"); len(names) != 2 || !slices.Contains(names, first) {
+		t.Errorf("the ConfigMaps are %v, want %s and the last", names, first)
+	}
+	r.wantNames("Job", "backup")
+
+	r.delete("ReplicaSet", "old")
+	r.patch("Job", "backup", `status: {startTime: "2026-01-01T00:00:00Z",
+		conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]}`, "status")
+	again := 0
+	r.eventually(func() error {
+		again++
+		r.step("a", fmt.Sprint("again: ", again))
+		if left := append(r.names("Job"), r.names("ConfigMap")...); len(left) != 1 {
+			return fmt.Errorf("%v are left", left)
+		}
+		return nil
+	})
+}
+
+func TestWhatAKeptChildNamesIsKept(t *testing.T) {
+	r := newRig(t, "prune: true", `
+- k8s: {kind: ConfigMap, name: "{{ item }}-{{ text }}", namespace: NS}
+  loop: [needed, optional, unused]
+- k8s: {kind: ConfigMap, name: "hashed-{{ text * 8 }}", namespace: NS}
+- k8s:
+    definition:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: "job-{{ text }}", namespace: NS}
+      spec:
+        suspend: true
+        template:
+          spec:
+            restartPolicy: Never
+            containers:
+            - name: unused-{{ text }}
+              image: i
+              envFrom:
+              - configMapRef: {name: "hashed-{{ text * 8 }}"}
+              - configMapRef: {name: "needed-{{ text }}"}
+              - configMapRef: {name: "optional-{{ text }}", optional: true}
+`)
+	r.start()
+	r.widget("a", "text: a")
+	r.ready("a")
+	r.step("a", "text: b")
+	r.wantNames("ConfigMap", "hashed-aaaaaaaa", "hashed-bbbbbbbb", "needed-a", "needed-b", "optional-b", "unused-b")
+	r.delete("Job", "job-a")
+	again := 0
+	r.eventually(func() error {
+		again++
+		r.step("a", fmt.Sprint("again: ", again))
+		if left := r.names("ConfigMap"); len(left) != 4 {
+			return fmt.Errorf("%v are left", left)
+		}
+		return nil
+	})
+}
+
+func TestADisownedChildIsNotPruned(t *testing.T) {
+	r := newRig(t, "prune: true", children+`
+- k8s: {kind: ConfigMap, name: from-birth, namespace: NS, definition: {metadata: {ownerReferences: null}}}
+  when: disown
+- k8s: {kind: ConfigMap, name: merged, namespace: NS, definition: {metadata: {ownerReferences: null}}}
+  when: disown
+- k8s_json_patch: {kind: ConfigMap, name: patched, namespace: NS, patch: [{op: add, path: /metadata/ownerReferences,
+    value: []}]}
+  when: disown
+`)
+	r.start()
+	r.widget("a", "maps: [by-hand, merged, owned, patched], disown: true")
+	r.ready("a")
+	r.op.signal(syscall.SIGKILL)
+	r.patch("ConfigMap", "by-hand", "metadata: {ownerReferences: null}")
+	r.patch("Widget", "a", "spec: {maps: [], disown: false}")
+	r.start()
+	r.ready("a")
+	r.wantNames("ConfigMap", "by-hand", "from-birth", "merged", "patched")
+}
+
+func TestAChildThatAnotherResourceReadsIsKept(t *testing.T) {
+	r := newRig(t, "prune: true", children)
+	r.start()
+	r.widget("writer", "maps: [shared, orphan]")
+	r.ready("writer")
+	r.widget("reader", "read: [shared]")
+	r.ready("reader")
+	// The proof is on the child, so a process that has not run the reader has it too.
+	r.op.signal(syscall.SIGKILL)
+	r.patch("Widget", "reader", `metadata: {annotations: {reeve.dev/pause: "true"}}`)
+	r.start()
+	r.step("writer", "maps: [orphan]")
+	r.wantNames("ConfigMap", "orphan", "shared")
+
+	r.must(r.api("Widget").Delete(t.Context(), "writer",
+		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
+	r.awaitGone("Widget", "writer")
+	r.patch("Widget", "reader", "metadata: {annotations: {reeve.dev/pause: null}}")
+	r.step("reader", "read: [orphan]")
+	r.step("reader", "read: []")
+	r.wantNames("ConfigMap", "orphan")
+}
+
+func TestACopyOfAChildIsNotPruned(t *testing.T) {
+	r := newRig(t, "prune: true", children)
+	r.start()
+	r.widget("a", "maps: [original]")
+	r.ready("a")
+	for _, name := range []string{"backup", "written"} {
+		copied := r.get("ConfigMap", "original")
+		copied.SetName(name)
+		copied.SetResourceVersion("")
+		_, err := r.api("ConfigMap").Create(t.Context(), copied, metav1.CreateOptions{})
+		r.must(err)
+	}
+	// A creation that gets no answer makes the next run search the namespace for claims.
+	var lost atomic.Bool
+	r.proxy.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/configmaps") && !lost.Swap(true) {
+			next.ServeHTTP(httptest.NewRecorder(), request)
+			http.Error(w, "lost", http.StatusBadGateway)
+			return
+		}
+		next.ServeHTTP(w, request)
+	})
+	r.step("a", "maps: [original, written, unanswered]")
+	r.ready("a")
+	r.step("a", "maps: []")
+	r.wantNames("ConfigMap", "backup", "written")
+}
+
+func TestAnEditDuringTheRunHoldsPruningBack(t *testing.T) {
+	r := newRig(t, "prune: true", children+`
+- k8s_info: {kind: ConfigMap, name: gate, namespace: NS, wait: true}
+  when: wait is defined
+`)
+	r.start()
+	r.widget("a", "maps: [data]")
+	r.ready("a")
+	uid := string(r.get("ConfigMap", "data").GetUID())
+	r.patch("Widget", "a", "spec: {maps: [next], wait: true}")
+	r.await("ConfigMap", "next", "b", "data", "a")
+	r.patch("Widget", "a", "spec: {maps: [data]}")
+	r.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: gate}}")
+	r.awaitGone("ConfigMap", "next")
+	r.await("ConfigMap", "data", uid, "metadata", "uid")
+}
+
+// Other annotations leave the inventory room for some thirty children.
+func TestTheInventorysLimit(t *testing.T) {
+	r := newRig(t, "prune: true", `
+- k8s: {kind: ConfigMap, name: "{{ prefix }}-{{ item }}", namespace: NS}
+  loop: "{{ range(count) }}"
+`)
+	r.create(fmt.Sprintf("{apiVersion: GROUP/v1, kind: Widget, "+
+		"metadata: {name: a, annotations: {large: %s}}, spec: {prefix: x, count: 0}}",
+		strings.Repeat("x", 244<<10)))
+	r.start()
+	fitting := 0
+	for _, prefix := range []string{"a", "b", "c"} {
+		r.step("a", "count: 100, prefix: "+prefix)
+		r.fails("a", "past its limit")
+		fitting = cmp.Or(fitting, len(r.names("ConfigMap")))
+	}
+	if all := len(r.names("ConfigMap")); fitting == 0 || fitting > 40 || all != 3*fitting {
+		t.Errorf("%d children fit, and three runs made %d", fitting, all)
+	}
+	r.op.signal(syscall.SIGKILL)
+	r.patch("Widget", "a", "spec: {prefix: d, count: 2}")
+	r.start()
+	r.ready("a")
+	r.wantNames("ConfigMap", "d-0", "d-1")
 }

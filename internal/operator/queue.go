@@ -23,6 +23,8 @@ const (
 	// priorityBacklog is for changes made while the operator was away. There may be thousands.
 	priorityBacklog = 0
 	priorityRoutine = -100
+	// priorityLast is for the retry of a run that failed, and took long or much memory to do so.
+	priorityLast = -200
 )
 
 // ansible-operator's back-off.
@@ -58,7 +60,7 @@ func concurrencyOf(watch *runner.Watch, limit int) concurrency {
 }
 
 // queue is a priority queue that hands out work only while fewer than the
-// allowed number of runs are at work. A run that waits gives up its place.
+// allowed number of runs are at work. A run that waits, or takes long, gives up its [place].
 //
 // The gate is before the queue: workers that took items and then waited for a
 // place would let routine work stand in front of what is urgent.
@@ -66,6 +68,7 @@ type queue struct {
 	priorityqueue.PriorityQueue[reconcile.Request]
 	concurrency
 
+	// mu guards the rest.
 	mu     sync.Mutex
 	active int
 	// idle is a stack, so that a few workers with grown stacks and warm caches do most runs.
@@ -79,9 +82,10 @@ func newQueue(name string, limits concurrency, period time.Duration) *queue {
 	if period > 0 {
 		longest = min(longest, period)
 	}
-	return &queue{concurrency: limits, PriorityQueue: priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) {
+	withBackoff := func(options *priorityqueue.Opts[reconcile.Request]) {
 		options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, longest)
-	})}
+	}
+	return &queue{concurrency: limits, PriorityQueue: priorityqueue.New(name, withBackoff)}
 }
 
 func (q *queue) add(request reconcile.Request, priority int, after time.Duration) {
@@ -94,10 +98,10 @@ func (q *queue) GetWithPriority() (request reconcile.Request, priority int, shut
 		q.active++
 		q.mu.Unlock()
 	} else {
-		turn := make(chan struct{})
-		q.idle = append(q.idle, turn)
+		wake := make(chan struct{})
+		q.idle = append(q.idle, wake)
 		q.mu.Unlock()
-		<-turn
+		<-wake
 	}
 	return q.PriorityQueue.GetWithPriority()
 }
@@ -110,21 +114,62 @@ func (q *queue) Done(request reconcile.Request) {
 	q.active--
 }
 
-// waiting passes a run's place to another worker. The run takes up work again
+// turn is how long a run keeps its place. After that it is slow, whether it
+// computes or waits for the API server, and goes on beside the runs that have places.
+const turn = 250 * time.Millisecond
+
+// place is a run's claim to be among those at work.
+type place struct {
+	queue *queue
+	timer *time.Timer
+	// away counts the run's reasons to be without its place, and over says that the run has ended. queue.mu guards them.
+	away int
+	over bool
+}
+
+// hold is called by a worker that has been given work. It must release the place before Done.
+func (q *queue) hold() *place {
+	p := &place{queue: q}
+	p.timer = time.AfterFunc(turn, func() { p.leave() })
+	return p
+}
+
+// leave passes the place to another worker. The run takes it again
 // without asking, and the excess drains as runs end.
-func (q *queue) waiting() (resume func()) {
+func (p *place) leave() (resume func()) {
+	p.count(+1)
+	return sync.OnceFunc(func() { p.count(-1) })
+}
+
+func (p *place) count(change int) {
+	q := p.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.active--; q.active < q.working && len(q.idle) > 0 {
+	if p.over {
+		return
+	}
+	wasAway := p.away > 0
+	p.away += change
+	switch {
+	case p.away == 0:
 		q.active++
+	case wasAway:
+	case q.active <= q.working && len(q.idle) > 0:
 		close(q.idle[len(q.idle)-1])
 		q.idle = q.idle[:len(q.idle)-1]
+	default:
+		q.active--
 	}
-	return sync.OnceFunc(func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.active++
-	})
+}
+
+func (p *place) release() {
+	p.timer.Stop()
+	p.queue.mu.Lock()
+	defer p.queue.mu.Unlock()
+	if p.away > 0 {
+		p.queue.active++
+	}
+	p.over = true
 }
 
 func (q *queue) ShutDown() {
@@ -134,18 +179,25 @@ func (q *queue) ShutDown() {
 		return
 	}
 	q.PriorityQueue.ShutDown()
-	for _, turn := range q.idle {
-		close(turn)
+	for _, wake := range q.idle {
+		close(wake)
 	}
 	q.idle, q.closed = nil, true
 }
 
+// maxTick is the most time between the instants at which periods end.
+const maxTick = 100 * time.Millisecond
+
 // jitter spreads periods by a tenth either way, so that resources made together do not stay together.
-func jitter(period time.Duration) time.Duration {
-	if period < 10 {
+// Within that it ends them on a tick of the clock: runs that follow one another need
+// no waking and find the processor's caches warm.
+func jitter(period time.Duration, now time.Time) time.Duration {
+	tick := min(period/20, maxTick)
+	if tick <= 0 {
 		return period
 	}
-	return period - period/10 + rand.N(period/5)
+	latest := period - period/10 + tick + rand.N(period/5-tick)
+	return now.Add(latest).Truncate(tick).Sub(now)
 }
 
 // damper slows a resource whose runs and children keep setting each other off:
@@ -174,7 +226,8 @@ func (d *damper) after(drifted, changed, volatile bool) time.Duration {
 	if !volatile || now.Sub(d.last) > 2*d.delay+time.Minute {
 		d.delay = 0
 	}
-	if d.last = now; volatile {
+	d.last = now
+	if volatile {
 		d.delay = min(max(2*d.delay, minDamping), maxDamping)
 	}
 	if d.mends == nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,9 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/kube/prune"
 	"github.com/reeve/reeve/internal/operator/runner"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Annotations on a resource that ansible-operator reads.
@@ -24,26 +27,34 @@ const (
 	verbosityAnnotation = "ansible.sdk.operatorframework.io/verbosity"
 )
 
-// pass is one reconcile of one resource.
-type pass struct {
-	*kindController
-	*resource
-	watch *runner.Watch
-	// object and meta are the version that the pass is for.
-	object  *kube.Object
-	meta    *kube.Metadata
-	started time.Time
+// reconciliation is one reconcile of one resource. It belongs to its worker:
+// other goroutines may only stop its run and load its recorder.
+type reconciliation struct {
+	operator   *Operator
+	controller *kindController
+	resource   *resource
+	watch      *runner.Watch
+	// object and meta are the version that is reconciled.
+	object *kube.Object
+	meta   *kube.Metadata
+	cause  cause
+	// drifted says that a child asked for the run, if only among other causes.
 	drifted bool
 
-	// sayRunning writes a first run's Running condition, once. It is nil in other runs.
-	sayRunning func()
-
-	session *kube.Session
+	place *place
+	run   *module.Run
+	// recorder is run.Record, once there is one.
+	recorder  atomic.Pointer[record.Recorder]
+	session   *kube.Session
+	inventory *prune.Inventory
 	// outcome is nil if the role did not run.
 	outcome *runner.Outcome
 	// failure is nil after a success.
 	failure *failure
-	next    time.Duration
+	// period is the time to the next run, unless the role asks for another. 0 means never.
+	period time.Duration
+	// ended is the record, once it is complete.
+	ended *record.Run
 }
 
 // failure is what the Failure condition says.
@@ -54,256 +65,170 @@ type failure struct {
 }
 
 // Reconcile runs the role for one resource, and says when to run it again.
-func (c *kindController) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	p := c.begin(request, cancel)
-	if p == nil {
+func (c *kindController) Reconcile(serving context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, r := c.begin(serving, request)
+	if r == nil {
 		return reconcile.Result{}, nil
 	}
-	defer p.end()
-	release, held := c.operator.shard.Hold(request.NamespacedName, cancel)
+	defer r.end()
+	defer r.stopAtShutdown(serving)()
+
+	release, held := r.holdLease()
 	if !held {
 		return reconcile.Result{}, nil
 	}
 	defer release()
-	if p.finalized || !p.watch.Selector.Matches(labels.Set(p.meta.Labels)) {
+	if !r.hasWork() {
 		return reconcile.Result{}, nil
+	}
+	if isPaused(r.meta) {
+		return reconcile.Result{}, r.reportPaused(ctx)
 	}
 
-	var err error
-	if p.meta.DeletionTimestamp == nil {
-		err = p.converge(ctx)
-	} else if p.holdsFinalizer() || slices.Contains(p.meta.Finalizers, kube.PruneFinalizer) {
-		err = p.finalize(ctx)
-	} else {
-		return reconcile.Result{}, nil
+	r.startRecord(ctx)
+	r.answerAnnotations(ctx)
+	if r.meta.DeletionTimestamp != nil {
+		return r.report(r.finalize(ctx))
 	}
-	return p.conclude(ctx, err)
+	return r.report(r.converge(ctx))
 }
 
-func (c *kindController) begin(request reconcile.Request, cancel context.CancelCauseFunc) *pass {
+// begin returns nil if the resource is gone or the operator is stopping. The context is that of the run's tasks.
+func (c *kindController) begin(serving context.Context, request reconcile.Request) (context.Context, *reconciliation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.resources[request.NamespacedName]
-	if r == nil {
-		return nil
+	target := c.resources[request.NamespacedName]
+	if target == nil || serving.Err() != nil {
+		return nil, nil
 	}
-	p := &pass{kindController: c, resource: r, watch: c.watch.Load(), started: time.Now(), drifted: r.drifted.Swap(false)}
-	p.object, p.meta = r.Current()
-	r.cancel, r.subject = cancel, subjectOf(p.watch, r.Resource, p.object, p.meta)
-	r.due.Store(false)
-	return p
+	r := &reconciliation{
+		operator: c.operator, controller: c, resource: target, watch: c.watch.Load(), run: &module.Run{},
+	}
+	r.object, r.meta = target.Current()
+	r.cause, r.drifted = target.schedule.take()
+	// The reply to a write may have brought the annotations before the watch does, which must not stop this run.
+	rerun := r.meta.Annotations[RerunAnnotation]
+	if rerun != target.rerun && rerun != "" {
+		r.cause = cause{reason: record.Rerun}
+	}
+	target.digest, target.rerun, target.paused = r.digest(r.object, r.meta), rerun, isPaused(r.meta)
+	c.running[request.NamespacedName] = r
+	r.place, r.run.Memory = c.queue.hold(), c.operator.options.Budget.Open(r.waitsFor)
+	return module.WithRun(context.WithoutCancel(serving), r.run), r
 }
 
 // end queues another run if the resource was edited during this one.
-func (p *pass) end() {
-	subject, advanced := p.subjectAfterOwnEdits()
-	if p.selfEdits++; !advanced {
-		p.selfEdits = 0
+func (r *reconciliation) end() {
+	c, target := r.controller, r.resource
+	// This releases the run's contexts.
+	r.run.Abort(nil)
+	r.run.Memory.Close()
+	r.place.release()
+	digest, advanced := r.digestAfterOwnEdits()
+	target.selfEdits++
+	if !advanced {
+		target.selfEdits = 0
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.cancel, p.subject = nil, subject; p.gone {
-		p.forget(p.resource)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.running, target.key())
+	target.digest = digest
+	if target.gone {
+		c.forget(target)
 		return
 	}
+	switch {
+	case r.ended == nil || r.ended.Outcome == record.Cancelled:
+	case r.ended.Outcome != record.Failed:
+		target.failingSince = time.Time{}
+	case target.failingSince.IsZero():
+		target.failingSince = time.Now()
+	}
 	if advanced {
-		delay := selfEditDelay(p.selfEdits)
-		p.due.CompareAndSwap(false, delay == 0)
-		p.queue.add(p.request(), priorityChanged, delay)
+		edited := cause{reason: record.SpecChanged, before: r.object}
+		c.enqueue(target, edited, priorityChanged, selfEditDelay(target.selfEdits))
 	}
-	p.enqueueIfChanged(p.resource)
+	c.enqueueIfChanged(target, r.object)
 }
 
-// subjectAfterOwnEdits follows the role's edits of its own resource.
+func (r *reconciliation) digest(object *kube.Object, meta *kube.Metadata) uint64 {
+	return digestOf(r.watch, r.resource.Resource, object, meta)
+}
+
+// digestAfterOwnEdits follows the role's edits of its own resource.
 // advanced says that they made a new generation, which needs its own run.
-func (p *pass) subjectAfterOwnEdits() (subject uint64, advanced bool) {
-	subject = subjectOf(p.watch, p.Resource, p.object, p.meta)
-	if p.session == nil {
-		return subject, false
-	}
-	of := func(object *kube.Object) uint64 {
-		meta, err := object.Metadata()
+func (r *reconciliation) digestAfterOwnEdits() (digest uint64, advanced bool) {
+	of := func(data []byte) (digest uint64, generation int64) {
+		object, err := kube.ParseObject(data)
 		if err != nil {
-			return 0
+			return 0, 0
 		}
-		return subjectOf(p.watch, p.Resource, object, meta)
+		meta, _ := object.Metadata() // It has just been parsed.
+		return r.digest(object, meta), object.Generation
 	}
-	for _, change := range p.session.Changes() {
-		before, after := change.Before, change.After
-		if before != nil && after != nil && after.UID == p.UID && of(before) == subject {
-			next := of(after)
-			subject, advanced = next, advanced || next != subject && before.Generation != after.Generation
+	digest = r.digest(r.object, r.meta)
+	for _, change := range r.run.Record.Changes() {
+		if change.UID != string(r.resource.UID) || change.Before == nil || change.After == nil {
+			continue
+		}
+		before, beforeGeneration := of(change.Before)
+		after, afterGeneration := of(change.After)
+		if before == digest {
+			digest, advanced = after, advanced || after != before && afterGeneration != beforeGeneration
 		}
 	}
-	return subject, advanced
+	return digest, advanced
 }
 
-func (p *pass) holdsFinalizer() bool {
-	return p.watch.Finalizer != nil && slices.Contains(p.meta.Finalizers, p.watch.Finalizer.Name)
+// hasWork reports whether the resource is one to run, or one to let go.
+func (r *reconciliation) hasWork() bool {
+	// A restore from a backup can undo a deletion.
+	r.resource.finalized = r.resource.finalized && r.meta.DeletionTimestamp != nil
+	if r.resource.finalized || !r.watch.Selector.Matches(labels.Set(r.meta.Labels)) {
+		return false
+	}
+	return r.meta.DeletionTimestamp == nil || r.holdsFinalizer() || prune.Holds(r.meta)
 }
 
-// converge is the usual pass. Its error is the operator's own; the role's is in p.failure.
-func (p *pass) converge(ctx context.Context) error {
-	p.next = jitter(p.period(p.watch))
-	if text, ok := p.meta.Annotations[periodAnnotation]; ok {
-		period, err := time.ParseDuration(text)
-		if err != nil {
-			p.failure = &failure{reason: reasonFailed, message: runner.Clip("Unable to parse reconcile period annotation: "+err.Error(), maxMessage)}
-			return nil
-		}
-		p.next = jitter(period)
+func (r *reconciliation) holdsFinalizer() bool {
+	return r.watch.Finalizer != nil && slices.Contains(r.meta.Finalizers, r.watch.Finalizer.Name)
+}
+
+// converge is the usual reconcile. Its error is the operator's own; the role's is in r.failure.
+func (r *reconciliation) converge(ctx context.Context) error {
+	r.readPeriod()
+	if r.failure != nil {
+		return nil
 	}
-	if err := p.guard(ctx); err != nil || p.failure != nil {
+	if err := r.checkImmutable(ctx); err != nil || r.failure != nil {
 		return err
 	}
-	if p.watch.Finalizer != nil {
-		if err := p.SetFinalizer(ctx, p.watch.Finalizer.Name, true); err != nil {
-			return err
-		}
-	}
-	if _, meta := p.Current(); !p.watch.Prune && slices.Contains(meta.Finalizers, kube.PruneFinalizer) {
-		if err := p.SetFinalizer(ctx, kube.PruneFinalizer, false); err != nil {
-			return err
-		}
-	}
-	if err := p.runRole(ctx, false); err != nil {
+	if err := r.addFinalizer(ctx); err != nil {
 		return err
 	}
-	return p.session.Settle(ctx, p.outcome.Whole() && !partial(p.operator.options.Play))
-}
-
-// partial reports whether the options keep a run from asking for all of its children.
-func partial(options play.Options) bool {
-	return options.Check || len(options.Tags) > 0 || len(options.SkipTags) > 0
+	if err := r.runRole(ctx, false); err != nil {
+		return err
+	}
+	// A run that was stopped still has to note what it created.
+	return r.inventory.Settle(r.run.UntilAbort())
 }
 
 // finalize runs the watch's finalizer, deletes what garbage collection would miss, and lets the resource go.
-func (p *pass) finalize(ctx context.Context) error {
-	if p.holdsFinalizer() {
-		if err := p.guard(ctx); err != nil || p.failure != nil {
-			return err
-		}
-		if err := p.runRole(ctx, true); err != nil || p.failure != nil || p.outcome.RequeueAfter != nil {
-			return err
-		}
-	} else {
-		p.openSession()
+func (r *reconciliation) finalize(ctx context.Context) error {
+	if !r.holdsFinalizer() {
+		r.openSession()
+		return r.inventory.Release(ctx)
 	}
-	if err := p.session.Release(ctx); err != nil || !p.holdsFinalizer() {
+	if err := r.checkImmutable(ctx); err != nil || r.failure != nil {
 		return err
 	}
-	return p.SetFinalizer(ctx, p.watch.Finalizer.Name, false)
-}
-
-func (p *pass) openSession() {
-	isNew := p.mayBeNew && neverRun(p.object, p.meta)
-	p.session = p.operator.cluster.Session(kube.SessionOptions{Owner: p.Owner, Policy: p.watch.Policy, New: isNew, BeforeSelf: p.sayRunning})
-	p.mayBeNew = false
-}
-
-// errSuperseded ends a pass whose resource was edited before its role began, or that a test cut short.
-var errSuperseded = errors.New("the resource has changed")
-
-func (p *pass) runRole(ctx context.Context, finalize bool) error {
-	stop, err := p.reportRunning(ctx)
-	if err != nil {
+	if err := r.runRole(ctx, true); err != nil || r.failure != nil || r.run.RequeueAfter != nil {
 		return err
 	}
-	defer stop()
-	// The role must see the version that the guard has passed, with the writes made since.
-	object, meta := p.Current()
-	if subjectOf(p.watch, p.Resource, object, meta) != subjectOf(p.watch, p.Resource, p.object, p.meta) {
-		return errSuperseded
+	if err := r.inventory.Release(r.run.UntilAbort()); err != nil {
+		return err
 	}
-	options := &p.operator.options
-	if options.RunTimeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, options.RunTimeout, errTimeLimit)
-		defer cancel()
-	}
-	p.openSession()
-	environment, shutOut := p.operator.gateway.Admit(p.session)
-	defer shutOut()
-	request := runner.Request{
-		Session: p.session, Object: object, Finalize: finalize, Play: options.Play, Lines: options.Lines,
-		Host:    module.Host{Environment: environment, Waiting: p.queue.waiting},
-		Metrics: metrics.Registry,
-	}
-	request.Play.Verbosity = p.verbosity
-	if verbosity, err := strconv.Atoi(meta.Annotations[verbosityAnnotation]); err == nil {
-		request.Play.Verbosity = verbosity
-	}
-	if options.Prepare != nil {
-		options.Prepare(p.Ref, &request.Play, &request.Host)
-	}
-	p.outcome = p.watch.Run(ctx, request)
-	if request.Play.StopAfter > 0 && p.outcome.Result.Ended {
-		// As after a crash, nothing is recorded or reported, and the next run begins.
-		p.enqueue(p.resource, priorityChanged)
-		return errSuperseded
-	}
-	if p.outcome.RequeueAfter != nil {
-		p.next = max(*p.outcome.RequeueAfter, time.Millisecond)
-	}
-	if p.outcome.Result.Failed() {
-		p.failure = &failure{reason: reasonFailed, message: p.outcome.Message()}
-		if errors.Is(context.Cause(ctx), errTimeLimit) {
-			p.failure.message = fmt.Sprintf("the run passed its time limit of %s (--run-timeout): %s", options.RunTimeout, p.failure.message)
-		}
-	}
-	return nil
-}
-
-var errTimeLimit = errors.New("the run passed its time limit")
-
-// conclude reports the pass, whichever way it ended.
-func (p *pass) conclude(ctx context.Context, err error) (reconcile.Result, error) {
-	var changes []kube.Change
-	volatile := false
-	if p.session != nil {
-		changes = p.session.Changes()
-		volatile = p.session.Close(p.outcome != nil && p.outcome.Whole())
-	}
-	p.holdBack.Store(int64(p.damper.after(p.drifted, len(changes) > 0, volatile)))
-	finalized := p.meta.DeletionTimestamp != nil && p.failure == nil && p.next == 0 && (err == nil || errors.Is(context.Cause(ctx), kube.ErrGone))
-	switch p.finalized = finalized; {
-	case finalized:
-	case ctx.Err() != nil:
-		// The resource is gone, or is another process's now.
-		return reconcile.Result{}, nil
-	case errors.Is(err, kube.ErrGone), errors.Is(err, errSuperseded):
-		// The watch is about to say so. Should it not, the resource must not be forgotten.
-		p.due.Store(true)
-		return reconcile.Result{RequeueAfter: time.Second}, nil
-	}
-	if err != nil && p.failure == nil && !finalized {
-		p.failure = &failure{reason: reasonFailed, message: runner.Clip(p.redact(err.Error()), maxMessage)}
-	}
-	if p.generation = p.meta.Generation; !finalized {
-		err = p.reportResult(ctx, len(changes) > 0)
-	}
-	p.report(changes)
-
-	result := reconcile.Result{Priority: new(priorityRoutine)}
-	switch {
-	case finalized, ctx.Err() != nil:
-		return result, nil
-	case p.failure != nil && (!p.failure.final || err != nil):
-		return result, fmt.Errorf("%s: %w", p.Ref, errors.Join(errors.New(p.failure.message), err))
-	case err != nil:
-		return result, fmt.Errorf("report the status of %s: %w", p.Ref, err)
-	}
-	result.RequeueAfter = max(p.next, 0)
-	return result, nil
-}
-
-func (p *pass) redact(text string) string {
-	if p.outcome == nil {
-		return text
-	}
-	return p.outcome.Redact(text)
+	return r.resource.SetFinalizer(r.run.UntilAbort(), r.watch.Finalizer.Name, false)
 }
 
 // period is the watch's, or else the flag's.
@@ -312,4 +237,86 @@ func (c *kindController) period(watch *runner.Watch) time.Duration {
 		return watch.ReconcilePeriod
 	}
 	return c.operator.options.ReconcilePeriod
+}
+
+func (r *reconciliation) readPeriod() {
+	period := r.controller.period(r.watch)
+	if text, ok := r.meta.Annotations[periodAnnotation]; ok {
+		var err error
+		if period, err = time.ParseDuration(text); err != nil {
+			r.fail("Unable to parse reconcile period annotation: " + err.Error())
+		}
+	}
+	r.period = max(period, 0)
+}
+
+func (r *reconciliation) fail(message string) {
+	r.failure = &failure{reason: reasonFailed, message: record.Clip(message, maxMessage)}
+}
+
+func (r *reconciliation) addFinalizer(ctx context.Context) error {
+	if r.watch.Finalizer == nil {
+		return nil
+	}
+	return r.resource.SetFinalizer(ctx, r.watch.Finalizer.Name, true)
+}
+
+func (r *reconciliation) openSession() {
+	isNew := r.resource.mayBeNew && neverRun(r.object, r.meta)
+	r.resource.mayBeNew = false
+	r.session = r.operator.cluster.Session(kube.SessionOptions{
+		Owner: r.resource.Owner, Policy: r.watch.Policy, New: isNew, Record: r.run.Record,
+	})
+	r.inventory = r.watch.Pruning.Open(r.session, &r.resource.inventory)
+}
+
+// errSuperseded ends a reconcile whose resource was edited before its role began.
+var errSuperseded = errors.New("the resource was edited before its role began")
+
+func (r *reconciliation) runRole(ctx context.Context, finalize bool) error {
+	if err := r.resource.Confirm(ctx); err != nil {
+		return err
+	}
+	progress, err := r.reportProgress(ctx)
+	if err != nil {
+		return err
+	}
+	defer progress.stop()
+	// The role must see the version whose immutable fields were checked, with the writes made since.
+	object, meta := r.resource.Current()
+	if r.digest(object, meta) != r.digest(r.object, r.meta) {
+		return errSuperseded
+	}
+	r.openSession()
+	environment, shutOut := r.operator.gateway.Admit(r.session)
+	defer shutOut()
+	r.run.Environment, r.run.Waiting, r.run.Metrics = environment, progress.waiting, metrics.Registry
+	prepare := r.operator.options.Prepare
+	if prepare != nil {
+		prepare(r.run)
+	}
+
+	request := runner.Request{Session: r.session, Object: object, Finalize: finalize, Play: r.operator.options.Play}
+	request.Play.Verbosity = r.controller.verbosity
+	request.Play.Periodic = r.cause.reason == record.Period
+	if verbosity, err := strconv.Atoi(meta.Annotations[verbosityAnnotation]); err == nil {
+		request.Play.Verbosity = verbosity
+	}
+	defer r.stopAtTimeLimit()()
+	r.outcome = r.watch.Run(ctx, request)
+	// What is left to do must not fail for what the role held.
+	r.run.Memory.Close()
+	if r.outcome.Result.Failed() {
+		r.fail(r.failureMessage())
+	}
+	return nil
+}
+
+// failureMessage names the time limit even where no_log hides the task's own message.
+func (r *reconciliation) failureMessage() string {
+	message, stopped := r.outcome.Message(), r.outcome.Result.Stopped
+	if stopped != nil && !strings.Contains(message, stopped.Error()) {
+		return fmt.Sprintf("%v: %s", stopped, message)
+	}
+	return message
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -137,7 +136,7 @@ func (r *rig) api(kind string) dynamic.ResourceInterface {
 	if before, after, ok := strings.Cut(kind, "/"); ok {
 		namespace, kind = before, after
 	}
-	others := map[string]string{r.kind: r.group + "/v1", "Deployment": "apps/v1", "ReplicaSet": "apps/v1", "CronJob": "batch/v1", "Lease": "coordination.k8s.io/v1"}
+	others := map[string]string{r.kind: r.group + "/v1", "Part": r.group + "/v1", "Deployment": "apps/v1", "ReplicaSet": "apps/v1", "Job": "batch/v1", "CronJob": "batch/v1", "Lease": "coordination.k8s.io/v1"}
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(cmp.Or(clusterScoped[kind], others[kind], "v1"), kind))
 	if clusterScoped[kind] != "" || kind == r.kind && r.clusterWide {
 		return r.client.Resource(resource)
@@ -163,7 +162,7 @@ func (r *rig) widget(name, spec string) *unstructured.Unstructured {
 func (r *rig) tryPatch(kind, name, patch string, subresource ...string) error {
 	body, err := yaml.YAMLToJSON([]byte(r.expand(patch)))
 	if err == nil {
-		_, err = r.api(kind).Patch(r.Context(), r.expand(name), types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
+		_, err = r.api(kind).Patch(r.Context(), r.expand(name), types.MergePatchType, body, metav1.PatchOptions{FieldManager: "tester"}, subresource...)
 	}
 	return err
 }
@@ -278,26 +277,41 @@ func (r *rig) fails(name string, parts ...string) (message string) {
 	return message
 }
 
-// grace gives what must not happen the time to happen.
-func grace() { time.Sleep(400 * time.Millisecond) }
-
 // awaitRuns waits until the resource has run at least n times in the last process.
 func (r *rig) awaitRuns(name string, n int) {
 	r.Helper()
-	r.eventually(func() error {
-		if got := r.op.runs(name); got < n {
-			return fmt.Errorf("%s ran %d times, want %d", name, got, n)
-		}
-		return nil
-	})
+	r.awaitLines("reconciled", name, n)
 }
 
-// exactRuns also checks that no further run follows.
+// catchUp returns once a later resource has passed through the operator's watch and queue. It is paused, so no role runs.
+func (r *rig) catchUp() {
+	r.Helper()
+	probe := r.create(fmt.Sprintf(`{apiVersion: GROUP/v1, kind: %s,
+		metadata: {generateName: probe-, labels: {run: now}, annotations: {reeve.dev/pause: "true"}}}`, r.kind))
+	r.awaitLines("paused", probe.GetName(), 1)
+	r.delete(r.kind, probe.GetName())
+}
+
+// exactRuns also checks that no further run has begun by the time of a later event.
 func (r *rig) exactRuns(name string, n int) {
 	r.Helper()
 	r.awaitRuns(name, n)
-	if grace(); r.op.runs(name) != n {
-		r.Fatalf("%s ran %d times, want %d", name, r.op.runs(name), n)
+	r.catchUp()
+	if started := r.op.logged("started", name); len(started) != n+len(r.op.logged("cancelled", name)) {
+		r.Fatalf("%s ran for %v, want %d runs", name, started, n)
+	}
+}
+
+// wantTriggers waits for the resource's first runs, and checks how their triggers begin.
+func (r *rig) wantTriggers(name string, want ...string) {
+	r.Helper()
+	started := r.awaitLines("started", name, len(want))
+	for i := range want {
+		// A resource that is made as the operator starts may be in its first list.
+		listed := want[i] == "created" && started[i].Trigger == "operator-started"
+		if !listed && !strings.HasPrefix(started[i].Trigger, r.expand(want[i])) {
+			r.Fatalf("run %d of %s is for %q, want %q", i+1, name, started[i].Trigger, r.expand(want[i]))
+		}
 	}
 }
 

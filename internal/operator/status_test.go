@@ -175,7 +175,7 @@ func TestSecretsStayOutOfLogsEventsAndStatus(t *testing.T) {
   register: given
 - set_fact: {made: "{{ 'tercesrehtona' | reverse }}", read: "{{ given.resources[0].data.password | b64decode }}"}
 - debug: {var: given}
-- debug: {msg: "{{ read }} and {{ made }}, {{ made | b64encode }}"}
+- debug: {msg: "{{ read }} and {{ read | b64encode }}"}
 - name: "Store {{ read }}"
   k8s:
     definition: "{{ item }}"

@@ -24,11 +24,16 @@ import (
 type stock struct {
 	*rig
 	access testenv.Access
+	// store is etcd's address.
+	store     string
+	processes []*process
 }
 
 // launch runs a program until the test ends.
 func (s *stock) launch(path string, args ...string) {
-	s.supervise(&process{cmd: exec.Command(path, args...)})
+	p := &process{cmd: exec.Command(path, args...)}
+	s.processes = append(s.processes, p)
+	s.supervise(p)
 }
 
 func startStock(t *testing.T) *stock {
@@ -44,6 +49,7 @@ func startStock(t *testing.T) *stock {
 	s.must(os.WriteFile(file("tokens.csv"), []byte(token+",admin,admin,system:masters\n"), 0o600))
 
 	store, address := "http://"+s.freeAddress(), s.freeAddress()
+	s.store = store
 	_, port, _ := net.SplitHostPort(address)
 	s.launch(etcd, "--data-dir", file("etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls", store, "--advertise-client-urls", store, "--listen-peer-urls", "http://"+s.freeAddress())

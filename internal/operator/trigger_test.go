@@ -2,10 +2,12 @@ package operator_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 const workload = `
@@ -32,13 +34,15 @@ func TestARunThatChangesNothingSendsNothing(t *testing.T) {
 	r.start()
 	r.widget("a", "")
 	r.await("Deployment", "a", "1", "status", "availableReplicas")
-	grace()
-	r.awaitRuns("a", r.op.runs("a")+2)
-	r.proxy.Take()
-	r.awaitRuns("a", r.op.runs("a")+5)
-	if requests := r.proxy.Take(); len(requests) > 0 {
-		t.Errorf("five runs sent %v", requests)
-	}
+	// The Deployment's status may change once more, and is then read again.
+	r.eventually(func() error {
+		r.proxy.Take()
+		r.awaitRuns("a", r.op.runs("a")+5)
+		if requests := r.proxy.Take(); len(requests) > 0 {
+			return fmt.Errorf("five runs sent %v", requests)
+		}
+		return nil
+	})
 
 	versions := func() (all []string) {
 		for _, kind := range []string{"Widget", "ConfigMap", "Deployment", "Service", "Secret"} {
@@ -81,6 +85,10 @@ func TestWhatStartsARun(t *testing.T) {
 		step.check()
 		r.exactRuns("a", i+2)
 	}
+	r.wantTriggers("a", "created", "spec-changed spec.stamp, spec.text by tester",
+		"child-changed ConfigMap NS/a data.text by tester", "child-deleted ConfigMap NS/a",
+		"child-changed Service NS/a spec.selector.app by tester", "child-changed Secret NS/a data.a by tester",
+		"child-changed Deployment NS/a spec.template.metadata.annotations.stamp by tester", "child-deleted ClusterRole NS")
 }
 
 func TestWatchesCanBeTurnedOff(t *testing.T) {
@@ -98,6 +106,7 @@ func TestWatchesCanBeTurnedOff(t *testing.T) {
 			r.exactRuns(r.ns, 1)
 			r.patch("Widget", "NS", "spec: {again: true}")
 			r.await(kind, "NS", "NS", "metadata", "name")
+			r.wantTriggers(r.ns, "created", "spec-changed")
 		})
 	}
 }
@@ -125,8 +134,8 @@ func TestSelector(t *testing.T) {
 	r.patch("Widget", "a", "metadata: {labels: {run: now}}")
 	r.ready("a")
 	r.patch("Widget", "a", "metadata: {labels: {run: null}}")
-	grace()
-	runs := r.op.runs("a")
+	r.catchUp()
+	runs := len(r.op.logged("started", "a")) - len(r.op.logged("cancelled", "a"))
 	r.delete("ConfigMap", "a")
 	r.exactRuns("a", runs)
 }
@@ -168,14 +177,21 @@ func TestWatchReads(t *testing.T) {
 }
 
 func TestRequeueAfter(t *testing.T) {
-	r := newRig(t, "", "- requeue_after: {time: 1s}\n"+configMap)
+	r := newRig(t, "", "- {name: Wait, requeue_after: {time: 200ms}, when: early}\n"+configMap+"- requeue_after: {time: 200ms}\n")
 	r.start()
-	r.widget("a", "")
+	r.widget("a", "early: true")
 	r.awaitRuns("a", 2)
-	r.ready("a")
+	if message := r.condition("a", "Ready", "False"); !strings.Contains(message, `main.yml:1: task "Wait"`) {
+		t.Errorf("Ready says %q", message)
+	}
+	r.condition("a", "Successful", "False")
+	r.condition("a", "Failure", "False")
 	if r.find("ConfigMap", "a") != nil {
 		t.Error("a task ran after requeue_after")
 	}
+	r.widget("last", "early: false")
+	r.awaitRuns("last", 2)
+	r.condition("last", "Ready", "True")
 }
 
 func TestPeriodAnnotation(t *testing.T) {
@@ -208,9 +224,12 @@ func TestAnExplicitLimitCountsWaitingRuns(t *testing.T) {
 	r.widget("first", "gate: shut")
 	r.await("ConfigMap", "first", "hello", "data", "text")
 	r.widget("second", "")
-	r.exactRuns("second", 0)
+	r.condition("first", "Running", "True")
 	r.open("shut")
 	r.ready("second")
+	if order := r.op.ran(); order[0] != "first" {
+		t.Errorf("resources ended in the order %v", order)
+	}
 }
 
 func TestChangesGoAheadOfStartUpWork(t *testing.T) {
@@ -230,7 +249,8 @@ func TestChangesGoAheadOfStartUpWork(t *testing.T) {
 	r.proxy.Take()
 
 	// The one worker is held at the gate until everything is in the queue.
-	r.start("--max-concurrent-reconciles=1")
+	metrics := r.freeAddress()
+	r.start("--max-concurrent-reconciles=1", "--metrics-bind-address", metrics)
 	r.eventually(func() error {
 		if !slices.ContainsFunc(r.proxy.Take(), func(request string) bool { return strings.HasSuffix(request, "/gate") }) {
 			return fmt.Errorf("no run has reached the gate")
@@ -238,7 +258,7 @@ func TestChangesGoAheadOfStartUpWork(t *testing.T) {
 		return nil
 	})
 	r.widget("new", "")
-	grace()
+	r.awaitPage("http://"+metrics+"/metrics", http.StatusOK, `name="new"`, `name="old9"`)
 	r.open("gate")
 	r.awaitRuns("old9", 1)
 	if order := r.op.ran(); order[1] != "new" || slices.Index(order, "old8") > 2 {
@@ -255,10 +275,11 @@ func TestARoleThatEditsItsOwnSpecDoesNotSpin(t *testing.T) {
 	r.widget("once", "")
 	r.ready("once")
 	r.exactRuns("once", 2)
+	began := time.Now()
 	r.widget("always", "")
-	r.awaitRuns("always", 7)
-	if grace(); r.op.runs("always") > 9 {
-		t.Errorf("it ran %d times", r.op.runs("always"))
+	// The seventh run waits for a second, and the eighth for two.
+	if r.awaitRuns("always", 8); time.Since(began) < 3*time.Second {
+		t.Errorf("it ran eight times in %s", time.Since(began))
 	}
 }
 
@@ -267,5 +288,6 @@ func TestListingItsOwnKindStartsNoSecondRun(t *testing.T) {
 	r.start()
 	r.widget("a", "")
 	r.ready("a")
-	r.exactRuns("a", 1)
+	r.widget("later", "")
+	r.wantTriggers("a", "created", "read-changed Widget NS/later")
 }

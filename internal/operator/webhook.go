@@ -37,10 +37,12 @@ func (o *Operator) admit(_ context.Context, request admission.Request) admission
 		return admission.Allowed("")
 	}
 	// A damaged record allows no change, and the reconciler reports it.
-	first, _ := recordedIn(before.GetAnnotations()[kube.ImmutableAnnotation], before.GetUID())
+	meta := &kube.Metadata{UID: before.GetUID(), Annotations: before.GetAnnotations()}
+	first, _ := recordedValues(meta, watch.Identity)
 	var changed []string
 	for _, field := range watch.Immutable {
-		if now := fieldDigest(field, after.Object); now != fieldDigest(field, before.Object) && now != first[field.Text] {
+		now := fieldDigest(field, after.Object)
+		if now != fieldDigest(field, before.Object) && now != first[field.Text] {
 			changed = append(changed, field.Text)
 		}
 	}
@@ -61,14 +63,18 @@ func WebhookConfiguration(name string, all []*watches.Watch, plural func(schema.
 			continue
 		}
 		resource := plural(watch.GroupVersionKind)
+		parts := []string{resource, watch.Version, watch.Group, "immutable.reeve.dev"}
 		hooks = append(hooks, registrationv1.ValidatingWebhook{
-			Name:         strings.ReplaceAll(strings.Join([]string{resource, watch.Version, watch.Group, "immutable.reeve.dev"}, "."), "..", "."),
+			Name:         strings.ReplaceAll(strings.Join(parts, "."), "..", "."),
 			ClientConfig: client,
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Update},
-				Rule:       registrationv1.Rule{APIGroups: []string{watch.Group}, APIVersions: []string{watch.Version}, Resources: []string{resource}},
+				Rule: registrationv1.Rule{
+					APIGroups: []string{watch.Group}, APIVersions: []string{watch.Version},
+					Resources: []string{resource},
+				},
 			}},
-			// The reconciler's own guard still holds while the webhook is away, and finalizers must stay removable.
+			// The reconciler's own check still holds while the webhook is away, and finalizers must stay removable.
 			FailurePolicy:           new(registrationv1.Ignore),
 			SideEffects:             new(registrationv1.SideEffectClassNone),
 			AdmissionReviewVersions: []string{"v1"},
@@ -78,7 +84,9 @@ func WebhookConfiguration(name string, all []*watches.Watch, plural func(schema.
 		return nil
 	}
 	return &registrationv1.ValidatingWebhookConfiguration{
-		TypeMeta:   metav1.TypeMeta{APIVersion: registrationv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
+		TypeMeta: metav1.TypeMeta{
+			APIVersion: registrationv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration",
+		},
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Webhooks:   hooks,
 	}

@@ -85,7 +85,8 @@ func (p *Project) chooseCRDs(named, found []manifest.Object) {
 			chosen[Defines(crd)] = crd
 			p.CRDs = append(p.CRDs, crd)
 		case !reflect.DeepEqual(first.Content, crd.Content):
-			p.Notes = append(p.Notes, noteAt(crd, "%s is defined twice: using the %s definition in %s", Defines(crd), first.GroupVersionKind().Version, first.File))
+			p.Notes = append(p.Notes, noteAt(crd, "%s is defined twice: using the %s definition in %s",
+				Defines(crd), first.GroupVersionKind().Version, first.File))
 		}
 	}
 }
@@ -147,7 +148,8 @@ func (p *Project) firstOfEachName(samples []manifest.Object) []manifest.Object {
 			}
 			id := fmt.Sprint(sample.GroupVersionKind().GroupKind(), "/", sample.Namespace(), "/", sample.Name())
 			if file, taken := first[id]; taken && sample.Name() != "" {
-				p.SampleNotes = append(p.SampleNotes, noteAt(sample, "%s %s is also in %s: using that one", sample.Kind(), sample.Name(), file))
+				p.SampleNotes = append(p.SampleNotes,
+					noteAt(sample, "%s %s is also in %s: using that one", sample.Kind(), sample.Name(), file))
 				continue
 			}
 			first[id] = sample.File

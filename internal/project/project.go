@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/profile"
 )
 
 // Location is what the user said about where an operator's parts are.
@@ -19,16 +22,26 @@ type Location struct {
 	WatchesFile string
 	// CRDs are further files and folders of CRDs, which win over those in Dir.
 	CRDs []string
+	// Profile is the distribution whose kinds the operator may use.
+	Profile profile.Profile
+	// ReadPod, if set, reads how the operator in a directory is started.
+	ReadPod func(root string) (Pod, error)
 }
 
 // Project is an operator's directory. Its objects are found by their kind,
 // below config/ (operator-sdk 1.x) and deploy/ (0.x).
 type Project struct {
-	Root string
+	Root    string
+	Profile profile.Profile
 	// WatchesFile is empty in a directory that has none.
 	WatchesFile string
-	// CRDs has one definition of each kind, as written: some may be v1beta1.
+	// CRDs has one definition of each kind, as config/crd's kustomization builds it or else as written.
+	// Some may be v1beta1.
 	CRDs []manifest.Object
+	// Built are the kinds that the kustomization gives, and BuildErr is why it could not be built.
+	Built    []schema.GroupKind
+	BuildErr error
+	Pod      Pod
 	// RBAC holds the ServiceAccounts, roles and bindings that install the operator.
 	RBAC []manifest.Object
 	// Samples are the objects of the kinds that CRDs defines.
@@ -41,13 +54,17 @@ type Project struct {
 
 // Open reads an operator's directory, but not its watches file or roles.
 func Open(at Location) (*Project, error) {
-	p := &Project{Root: cmp.Or(at.Dir, filepath.Dir(at.WatchesFile))}
+	p := &Project{Root: cmp.Or(at.Dir, filepath.Dir(at.WatchesFile)), Profile: at.Profile}
 	if info, err := os.Stat(p.Root); err != nil {
 		return nil, err
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file: name the operator's directory", p.Root)
 	}
-	if err := p.findWatches(at.WatchesFile); err != nil {
+	var err error
+	if p.Pod, err = at.readPod(p.Root); err != nil {
+		return nil, err
+	}
+	if err := p.findWatches(cmp.Or(at.WatchesFile, p.Pod.WatchesFile)); err != nil {
 		return nil, err
 	}
 	named, err := readCRDs(at.CRDs)
@@ -63,6 +80,7 @@ func Open(at Location) (*Project, error) {
 		found = append(found, p.bundledCRDs()...)
 	}
 	p.chooseCRDs(named, found)
+	p.buildCRDs(named)
 	p.sortObjects(found)
 	if err := p.judge(unreadable); err != nil {
 		return nil, err
@@ -116,7 +134,8 @@ func (p *Project) manifestFiles() ([]string, error) {
 
 // bundledCRDs are those of the project's OLM bundle, which may be the only ones that are no Helm templates.
 func (p *Project) bundledCRDs() []manifest.Object {
-	crds, _ := readCRDs([]string{filepath.Join(p.Root, "bundle", "manifests")}) // A kind that then lacks its CRD is reported.
+	// A kind that then lacks its CRD is reported.
+	crds, _ := readCRDs([]string{filepath.Join(p.Root, "bundle", "manifests")})
 	return crds
 }
 

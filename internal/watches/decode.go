@@ -14,8 +14,8 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -48,11 +48,12 @@ func (d *decoder) fail(node *pyyaml.Node, format string, args ...any) {
 
 func (d *decoder) watch(node *pyyaml.Node) *Watch {
 	w := &Watch{
-		Position: node.Position, Selector: labels.Everything(), ManageStatus: true, SnakeCaseParameters: true, MarkUnsafe: true,
+		Position: node.Position, Selector: labels.Everything(), ManageStatus: true,
+		SnakeCaseParameters: true, MarkUnsafe: true,
 		WatchDependentResources: true, WatchClusterScopedResources: true,
 	}
 	var target targetNodes
-	var finalizer *pyyaml.Node
+	var finalizer, readiness *pyyaml.Node
 	known := fields{
 		"reconcilePeriod":             d.duration(&w.ReconcilePeriod),
 		"manageStatus":                d.flag(&w.ManageStatus),
@@ -62,7 +63,9 @@ func (d *decoder) watch(node *pyyaml.Node) *Watch {
 		"snakeCaseParameters":         d.flag(&w.SnakeCaseParameters),
 		"markUnsafe":                  d.flag(&w.MarkUnsafe),
 		"prune":                       d.flag(&w.Prune),
+		"identity":                    d.text(&w.Identity),
 		"watchReads":                  d.flag(&w.WatchReads),
+		"readiness":                   func(_ string, node *pyyaml.Node) { readiness = node },
 		"selector":                    func(_ string, node *pyyaml.Node) { w.Selector = d.selector(node) },
 		"blacklist":                   func(key string, node *pyyaml.Node) { w.Blacklist = d.kinds(key, node) },
 		"immutable":                   func(key string, node *pyyaml.Node) { w.Immutable = d.paths(key, node) },
@@ -79,10 +82,24 @@ func (d *decoder) watch(node *pyyaml.Node) *Watch {
 	if !d.resolve(target, &w.Target) {
 		d.fail(node, "must specify Role or Playbook")
 	}
+	w.TargetName = w.name(d.settings.Root)
 	if finalizer != nil {
 		w.Finalizer = d.finalizer(finalizer, w.Target)
 	}
+	if readiness != nil {
+		d.readiness(readiness, w)
+	}
 	return w
+}
+
+func (d *decoder) readiness(node *pyyaml.Node, w *Watch) {
+	w.ReadyWithChildren = scalar(node) == "children"
+	switch {
+	case !w.ReadyWithChildren && scalar(node) != "run":
+		d.fail(node, "readiness must be run or children, not %s", value.Repr(node.Value))
+	case w.ReadyWithChildren && (!w.ManageStatus || !w.WatchDependentResources):
+		d.fail(node, "readiness: children needs manageStatus and watchDependentResources")
+	}
 }
 
 func (d *decoder) finalizer(node *pyyaml.Node, main Target) *Finalizer {
@@ -97,7 +114,8 @@ func (d *decoder) finalizer(node *pyyaml.Node, main Target) *Finalizer {
 		d.fail(node, "finalizer must have name")
 	}
 	if !d.resolve(target, &f.Target) {
-		if f.Role, f.Playbook = main.Role, main.Playbook; f.Vars.Len() == 0 {
+		f.Role, f.Playbook = main.Role, main.Playbook
+		if f.Vars.Len() == 0 {
 			d.fail(node, "finalizer must specify Role or Playbook, or vars for the watch's own")
 		}
 	}
@@ -248,7 +266,8 @@ func (d *decoder) duration(into *time.Duration) func(string, *pyyaml.Node) {
 		text, _ := value.AsString(node.Value)
 		var err error
 		if *into, err = time.ParseDuration(text); err != nil || *into < 0 {
-			d.fail(node, "%s: invalid duration %s; write it with the units h, m and s, such as 90s or 24h", key, value.Repr(node.Value))
+			d.fail(node, "%s: invalid duration %s; write it with the units h, m and s, such as 90s or 24h",
+				key, value.Repr(node.Value))
 		}
 	}
 }

@@ -2,9 +2,10 @@ package watches
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+
+	"github.com/reeve/reeve/internal/manifest"
 )
 
 // Field is a path into a resource, such as spec.vhost, spec.ports[0].name or metadata.labels[a.io/b].
@@ -13,21 +14,17 @@ type Field struct {
 	steps []string
 }
 
-var (
-	fieldSyntax = regexp.MustCompile(`^[^.\[\]\s*]+(?:\.[^.\[\]\s*]+|\[[^\[\]*]+\])*$`)
-	fieldStep   = regexp.MustCompile(`\[[^\]]+\]|[^.\[]+`)
-)
-
-// ParseField reads a path. A leading dot is allowed.
+// ParseField reads a [manifest.Path] that can be made immutable.
 func ParseField(text string) (Field, error) {
-	field := Field{Text: strings.TrimPrefix(text, ".")}
-	if !fieldSyntax.MatchString(field.Text) {
-		return field, fmt.Errorf("%q is not a path such as spec.vhost or metadata.labels[example.com/key]; to guard every item, name the whole list", text)
-	}
-	for _, step := range fieldStep.FindAllString(field.Text, -1) {
-		field.steps = append(field.steps, strings.Trim(step, `[]"'`))
-	}
-	if first := field.steps[0]; first == "status" {
+	path, err := manifest.ParsePath(text)
+	field := Field{Text: strings.TrimPrefix(text, "."), steps: path.Names()}
+	vague := func(s manifest.Step) bool { return s.Each || !s.Bracketed && strings.ContainsAny(s.Name, "* ") }
+	switch {
+	case err != nil:
+		return field, err
+	case slices.ContainsFunc(path, vague):
+		return field, fmt.Errorf("%q is not a path to one field; to guard every item, name the whole list", text)
+	case field.steps[0] == "status":
 		return field, fmt.Errorf("%s cannot be guarded: the operator itself writes status", text)
 	}
 	return field, nil
@@ -37,21 +34,4 @@ func ParseField(text string) (Field, error) {
 func (f Field) Steps() []string { return f.steps }
 
 // In returns the field's value in an unstructured object, or nil.
-func (f Field) In(object map[string]any) any {
-	var found any = object
-	for _, step := range f.steps {
-		switch parent := found.(type) {
-		case map[string]any:
-			found = parent[step]
-		case []any:
-			index, err := strconv.Atoi(step)
-			if err != nil || index < 0 || index >= len(parent) {
-				return nil
-			}
-			found = parent[index]
-		default:
-			return nil
-		}
-	}
-	return found
-}
+func (f Field) In(object map[string]any) any { return manifest.Object{Content: object}.Get(f.steps...) }

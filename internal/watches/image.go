@@ -30,12 +30,15 @@ var (
 	wholeText      = regexp.MustCompile(`(?s).+`)
 	envInstruction = regexp.MustCompile(`(?mi)^[ \t]*ENV[ \t](?:.*\\\r?\n)*.*`)
 	inDockerfile   = regexp.MustCompile(`\b` + settingName + `[= ]` + settingValue)
-	inDeployment   = regexp.MustCompile(`(?m)^[ \t]*- +\{? *name: *["']?` + settingName + `["']?,?\s+value: *` + settingValue)
+	inDeployment   = regexp.MustCompile(`(?m)^[ \t]*- +\{? *name: *["']?` + settingName + `["']?,?\s+value: *` +
+		settingValue)
 )
 
 // ImageSettings reads those of the operator in root, from where operator-sdk keeps the two files. The Deployment wins.
 func ImageSettings(root string) (all []ImageSetting) {
-	for _, name := range []string{"config/manager/manager.yaml", "deploy/operator.yaml", "Dockerfile", "Containerfile", "build/Dockerfile"} {
+	for _, name := range []string{
+		"config/manager/manager.yaml", "deploy/operator.yaml", "Dockerfile", "Containerfile", "build/Dockerfile",
+	} {
 		path := filepath.Join(root, name)
 		text, _ := os.ReadFile(path) // A file that is not there sets nothing.
 		for _, setting := range slices.Backward(settingsIn(path, string(text))) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/play"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -80,13 +80,16 @@ func (d *decoder) resolve(nodes targetNodes, target *Target) bool {
 		name := scalar(nodes.playbook)
 		// Some Dockerfiles copy what is in playbooks/ to the image's home.
 		unpacked := underRoot(filepath.Join(d.settings.Root, "playbooks"), name)
-		if target.Playbook = firstThere(false, underRoot(d.settings.Root, name), underRoot(beside, name), unpacked); target.Playbook == "" {
+		target.Playbook = firstThere(false, underRoot(d.settings.Root, name), underRoot(beside, name), unpacked)
+		if target.Playbook == "" {
 			d.fail(nodes.playbook, "playbook: %s was not found in %s", name, d.settings.Root)
 		}
 	case nodes.role != nil && scalar(nodes.role) != "":
 		name := scalar(nodes.role)
-		if target.Role = firstThere(true, d.roleCandidates(d.settings.Root, name), d.roleCandidates(beside, name)); target.Role == "" {
-			d.fail(nodes.role, "role: %s was not found in %s or on the roles path%s", name, filepath.Join(d.settings.Root, "roles"), spell.Hint(name, d.roleNames()))
+		target.Role = firstThere(true, d.roleCandidates(d.settings.Root, name), d.roleCandidates(beside, name))
+		if target.Role == "" {
+			d.fail(nodes.role, "role: %s was not found in %s or on the roles path%s", name,
+				filepath.Join(d.settings.Root, "roles"), spell.Hint(name, d.roleNames()))
 		}
 	default:
 		return false
@@ -101,7 +104,8 @@ func (d *decoder) roleCandidates(root, name string) (paths []string) {
 	}
 	if parts := strings.Split(name, "."); len(parts) >= 3 {
 		for _, dir := range d.settings.CollectionsPath {
-			paths = append(paths, filepath.Join(dir, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)))
+			paths = append(paths,
+				filepath.Join(dir, "ansible_collections", parts[0], parts[1], "roles", filepath.Join(parts[2:]...)))
 		}
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("ANSIBLE_ROLES_PATH")) {

@@ -2,10 +2,10 @@
 package watches
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -13,8 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/textfile"
 )
 
 // File is a watches file.
@@ -49,12 +50,27 @@ type Watch struct {
 	Prune      bool
 	WatchReads bool
 	Immutable  []Field
+	// Identity, if set, replaces the one made from the operator's name and TargetName.
+	Identity string
+	// TargetName is the role's name, or the playbook's path in the operator's directory.
+	TargetName string
+	// ReadyWithChildren is `readiness: children`.
+	ReadyWithChildren bool
 }
 
 // Target is what to run. Exactly one of Role, a directory, and Playbook, a file, is set.
 type Target struct {
 	Role, Playbook string
 	Vars           *value.Dict
+}
+
+// name is the same wherever the operator's directory is.
+func (t Target) name(root string) string {
+	relative, err := filepath.Rel(root, t.Playbook)
+	if t.Playbook == "" || err != nil || !filepath.IsLocal(relative) {
+		return filepath.Base(t.Role + t.Playbook)
+	}
+	return filepath.ToSlash(relative)
 }
 
 // Finalizer is what runs on deletion. Its Target is the watch's own where it names none.
@@ -67,11 +83,11 @@ type Finalizer struct {
 // It returns every fault that it finds, each a *value.SourceError, and with
 // them the watches that are sound.
 func Load(path string, settings play.Settings) (*File, error) {
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	file := &File{Path: path, Text: expand(string(bytes.TrimPrefix(data, []byte("\ufeff"))))}
+	file := &File{Path: path, Text: expand(string(data))}
 	root, err := pyyaml.Parse(path, []byte(firstDocument(file.Text)))
 	if err != nil {
 		return nil, err
@@ -82,7 +98,8 @@ func Load(path string, settings play.Settings) (*File, error) {
 		watch := d.watch(node)
 		sameKind := func(other *Watch) bool { return other.GroupVersionKind == watch.GroupVersionKind }
 		if i := slices.IndexFunc(file.Watches, sameKind); i >= 0 {
-			d.fail(node, "duplicate GVK: %s is already watched at line %d", watch.GroupVersionKind, file.Watches[i].Position.Line)
+			d.fail(node, "duplicate GVK: %s is already watched at line %d", watch.GroupVersionKind,
+				file.Watches[i].Position.Line)
 		}
 		if len(d.faults) == before {
 			file.Watches = append(file.Watches, watch)

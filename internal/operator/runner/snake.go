@@ -19,7 +19,8 @@ func SnakeCase(key string) string {
 	if strings.ContainsAny(key, "0123456789") {
 		key = digitsInBetween.ReplaceAllString(key, "$1 $2 $3")
 	}
-	if !strings.ContainsFunc(key, func(r rune) bool { return isUpper(r) || r == ' ' || r == '-' || r >= utf8.RuneSelf }) {
+	converted := func(r rune) bool { return isUpper(r) || r == ' ' || r == '-' || r >= utf8.RuneSelf }
+	if !strings.ContainsFunc(key, converted) {
 		return key
 	}
 	key = strings.Trim(key, " ")

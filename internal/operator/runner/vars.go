@@ -1,42 +1,35 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/reeve/reeve/internal/ansible/module/k8s"
 	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/ansible/value/pyjson"
 	"github.com/reeve/reeve/internal/kube"
 )
 
 // variables returns the extra vars of a run, and the resource's name and namespace.
-func (w *Watch) variables(object *kube.Object, finalize bool) (vars, meta *value.Dict, err error) {
-	spec := value.NewDict(0)
-	if object.Spec != nil {
-		decoded, err := pyjson.Decode(object.Spec)
-		if err != nil {
-			return nil, nil, fmt.Errorf("decode spec: %w", err)
-		}
-		if fields, ok := w.part("spec", decoded).(*value.Dict); ok {
-			spec = fields
-		}
+func (w *Watch) variables(ctx context.Context, object *kube.Object, finalize bool) (vars, meta *value.Dict, err error) {
+	spec, err := w.spec(ctx, object.Spec)
+	if err != nil {
+		return nil, nil, err
 	}
-	parameters := spec
-	if w.SnakeCaseParameters {
-		parameters = snakeCaseKeys(spec).(*value.Dict)
-	}
-	vars = value.NewDict(parameters.Len() + 3 + w.Vars.Len())
-	for key, item := range parameters.All() {
+	vars = value.NewDict(spec.parameters.Len() + 3 + w.Vars.Len())
+	for key, item := range spec.parameters.All() {
 		vars.Set(value.Str(key), item)
 	}
-	meta = value.DictOf("name", value.FromField(object.Name, "metadata.name"), "namespace", value.FromField(object.Namespace, "metadata.namespace"))
+	meta = value.DictOf("name", value.FromField(object.Name, "metadata.name"),
+		"namespace", value.FromField(object.Namespace, "metadata.namespace"))
+	w.keepMeta(vars, meta)
 	vars.Set("ansible_operator_meta", meta)
 	vars.Set(w.objectVar, play.Lazy(sync.OnceValue(func() value.Value { return w.whole(object) })))
-	vars.Set(w.objectVar+"_spec", spec)
+	vars.Set(w.objectVar+"_spec", spec.written)
 	for key, item := range w.Vars.All() {
 		vars.Set(key, item)
 	}
@@ -55,7 +48,8 @@ func addRunning(resource *value.Dict) {
 		status = value.NewDict(1)
 		resource.Set("status", status)
 	}
-	status.Set("conditions", value.NewList(value.DictOf("lastTransitionTime", resource.Dig("metadata", "creationTimestamp"),
+	status.Set("conditions", value.NewList(value.DictOf(
+		"lastTransitionTime", resource.Dig("metadata", "creationTimestamp"),
 		"message", "Running reconciliation", "reason", "Running", "status", "True", "type", "Running")))
 }
 
@@ -72,6 +66,7 @@ func (w *Watch) whole(object *kube.Object) value.Value {
 	for _, entry := range resource.Entries() {
 		resource.Set(entry.Key, w.part(value.Str(entry.Key), entry.Value))
 	}
+	k8s.MarkSecret(resource)
 	return resource
 }
 
@@ -80,35 +75,7 @@ func (w *Watch) part(name string, field value.Value) value.Value {
 	if name == "spec" && !w.MarkUnsafe {
 		return field
 	}
-	return asData(field, name, name != "metadata" && name != "status")
-}
-
-// asData marks every str in v, keys too, as the resource's text, so that none is
-// ever evaluated. If exact, each is marked with its own path, and else with field.
-func asData(v value.Value, field string, exact bool) value.Value {
-	switch v := v.(type) {
-	case string:
-		return value.FromField(v, field)
-	case *value.List:
-		for i, item := range v.Items {
-			inner := field
-			if exact {
-				inner += "[" + strconv.Itoa(i) + "]"
-			}
-			v.Items[i] = asData(item, inner, exact)
-		}
-	case *value.Dict:
-		marked := value.NewDict(v.Len())
-		for key, item := range v.All() {
-			name, inner := value.Str(key), field
-			if exact {
-				inner += "." + name
-			}
-			marked.Set(value.FromField(name, inner), asData(item, inner, exact))
-		}
-		return marked
-	}
-	return v
+	return value.FromResource(field, name, name != "metadata" && name != "status")
 }
 
 // snakeCaseKeys converts the keys at every depth. They end up sorted, as ansible-operator's JSON has them.
@@ -125,7 +92,9 @@ func snakeCaseKeys(v value.Value) value.Value {
 		for key, item := range v.All() {
 			entries = append(entries, value.Entry{Key: snakeCaseKey(key), Value: snakeCaseKeys(item)})
 		}
-		slices.SortStableFunc(entries, func(a, b value.Entry) int { return strings.Compare(value.Str(a.Key), value.Str(b.Key)) })
+		slices.SortStableFunc(entries, func(a, b value.Entry) int {
+			return strings.Compare(value.Str(a.Key), value.Str(b.Key))
+		})
 		converted := value.NewDict(len(entries))
 		for _, entry := range entries {
 			converted.Set(entry.Key, entry.Value)

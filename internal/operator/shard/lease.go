@@ -18,6 +18,7 @@ type lease struct {
 	log     logr.Logger
 	gained  func()
 
+	// mu guards the rest.
 	mu sync.Mutex
 	// term ends when the Lease is lost, by end or by the elector.
 	term    context.Context
@@ -31,7 +32,8 @@ func (l *lease) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		election, end := context.WithCancel(logr.NewContext(ctx, l.log.V(1)))
 		leaderelection.RunOrDie(election, leaderelection.LeaderElectionConfig{
-			Lock: l, LeaseDuration: l.options.LeaseDuration, RenewDeadline: l.options.RenewDeadline - retry, RetryPeriod: retry,
+			Lock: l, LeaseDuration: l.options.LeaseDuration,
+			RenewDeadline: l.options.RenewDeadline - retry, RetryPeriod: retry,
 			Callbacks: leaderelection.LeaderCallbacks{
 				OnStartedLeading: func(term context.Context) {
 					l.mu.Lock()
@@ -42,7 +44,8 @@ func (l *lease) run(ctx context.Context) {
 				OnStoppedLeading: func() {},
 			},
 		})
-		if end(); ctx.Err() == nil {
+		end()
+		if ctx.Err() == nil {
 			l.log.Info("lost the lease " + l.Describe() + ", and stands for it again")
 		}
 	}

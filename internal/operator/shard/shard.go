@@ -37,6 +37,8 @@ type Options struct {
 	Index, Count int
 	// Namespace holds the Leases, and Name begins their names.
 	Namespace, Name string
+	// Labels are put on the Leases that the shard holds.
+	Labels map[string]string
 	// LeaseDuration and RenewDeadline are as in leader election.
 	LeaseDuration, RenewDeadline time.Duration
 }
@@ -82,8 +84,10 @@ func New(config *rest.Config, options Options, log logr.Logger, gained func(buck
 	for bucket := options.Index; bucket < Buckets; bucket += options.Count {
 		meta := metav1.ObjectMeta{Namespace: options.Namespace, Name: LeaseName(options.Name, bucket)}
 		s.leases[bucket] = &lease{
-			Interface: &resourcelock.LeaseLock{LeaseMeta: meta, Client: client, LockConfig: identity},
-			options:   options, log: log, gained: func() { gained(bucket) },
+			Interface: &resourcelock.LeaseLock{
+				LeaseMeta: meta, Client: client, LockConfig: identity, Labels: options.Labels,
+			},
+			options: options, log: log, gained: func() { gained(bucket) },
 		}
 	}
 	return s, nil
@@ -112,6 +116,11 @@ func (*Shard) Bucket(key types.NamespacedName) int {
 // Serves reports whether the resource is in one of the shard's buckets, held or not.
 func (s *Shard) Serves(key types.NamespacedName) bool {
 	return s == nil || s.leases[s.Bucket(key)] != nil
+}
+
+// Holds reports whether the resource's Lease is surely held at this moment.
+func (s *Shard) Holds(key types.NamespacedName) bool {
+	return s == nil || s.Serves(key) && s.leases[s.Bucket(key)].current() != nil
 }
 
 // Hold reports whether the resource may run now. Until release is called,

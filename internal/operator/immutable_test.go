@@ -13,10 +13,12 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-const guardedWatch = "immutable: [spec.target.vhost, spec.optional], finalizer: {name: GROUP/cleanup, vars: {text: finalized}}"
+const immutableWatch = "immutable: [spec.target.vhost, spec.optional], " +
+	"finalizer: {name: GROUP/cleanup, vars: {text: finalized}}"
 
 func TestImmutableFieldsStopTheRole(t *testing.T) {
-	r := newRig(t, guardedWatch, configMap+"- k8s: {api_version: v1, kind: ConfigMap, name: 'NS-{{ target.vhost }}', namespace: default}\n")
+	r := newRig(t, immutableWatch,
+		configMap+"- k8s: {api_version: v1, kind: ConfigMap, name: 'NS-{{ target.vhost }}', namespace: default}\n")
 	r.start()
 	r.widget("a", "target: {vhost: one}, text: first")
 	r.ready("a")
@@ -42,7 +44,7 @@ func TestImmutableFieldsStopTheRole(t *testing.T) {
 }
 
 func TestWebhookRefusesTheEdit(t *testing.T) {
-	r := newRig(t, guardedWatch, configMap)
+	r := newRig(t, immutableWatch, configMap)
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	r.must(err)
 	r.must(errors.Join(os.WriteFile(r.dir+"/tls.crt", certificate, 0o600), os.WriteFile(r.dir+"/tls.key", key, 0o600)))
@@ -55,13 +57,17 @@ func TestWebhookRefusesTheEdit(t *testing.T) {
 	r.patch("Widget", "a", "spec: {target: {vhost: slipped-through}}")
 	// The escape keeps the rig from expanding a chance NS.
 	bundle := strings.ReplaceAll(base64.StdEncoding.EncodeToString(certificate), "S", `\x53`)
-	r.create(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NS}, webhooks: [{
-		name: GROUP, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://%s/validate-immutable", caBundle: "%s"},
-		rules: [{operations: [UPDATE], apiGroups: [GROUP], apiVersions: [v1], resources: [widgets]}]}]}`, address, bundle))
+	r.create(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+		metadata: {name: NS}, webhooks: [{
+		name: GROUP, sideEffects: None, admissionReviewVersions: [v1],
+			clientConfig: {url: "https://%s/validate-immutable", caBundle: "%s"},
+		rules: [{operations: [UPDATE], apiGroups: [GROUP], apiVersions: [v1],
+			resources: [widgets]}]}]}`, address, bundle))
 	attempt := 0
 	r.eventually(func() error {
 		attempt++
-		if err := r.tryPatch("Widget", "a", fmt.Sprintf("spec: {target: {vhost: v%d}}", attempt)); err == nil || !strings.Contains(err.Error(), "spec.target.vhost is immutable") {
+		if err := r.tryPatch("Widget", "a", fmt.Sprintf("spec: {target: {vhost: v%d}}", attempt)); err == nil ||
+			!strings.Contains(err.Error(), "spec.target.vhost is immutable") {
 			return errors.Join(errors.New("the edit was not refused"), err)
 		}
 		return nil

@@ -1,4 +1,6 @@
-package kube
+// Package gateway is the way into the cluster for a role's child processes, such as kubectl. It passes
+// their requests on as the operator's, and marks what they create as the child of the run's resource.
+package gateway
 
 import (
 	"crypto/rand"
@@ -11,6 +13,7 @@ import (
 	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -18,42 +21,45 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/pki"
 )
 
-// Gateway is the way into the cluster for a role's child processes, such as kubectl. It passes their
-// requests on as the operator's, and marks what they create as the child of the run's resource.
-//
-// It listens on loopback from its first use, so most operators open no port. Each run has a token of its own.
+// name is that of the context, cluster and user in a run's kubeconfig.
+const name = "reeve"
+
+// Gateway listens on loopback from its first use, so most operators open no port. Each run has a token of its own.
 type Gateway struct {
+	// mu guards the rest.
 	mu sync.Mutex
 	// server is nil before the first use.
 	server  *http.Server
 	address clientcmdapi.Cluster
 	dir     string
-	runs    map[string]*Session
+	runs    map[string]*kube.Session
 }
 
 // Admit returns a function that gives the variables which point a run's processes at the gateway,
 // and one that shuts them out again.
-func (g *Gateway) Admit(session *Session) (environment func() ([]string, error), end func()) {
+func (g *Gateway) Admit(session *kube.Session) (environment func() ([]string, error), end func()) {
 	var token, path string
 	environment = sync.OnceValues(func() ([]string, error) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if g.server == nil {
-			if err := g.start(session.cluster.Config()); err != nil {
+			if err := g.start(session.Cluster().Config()); err != nil {
 				return nil, err
 			}
 		}
 		// Roles print their environment, so the file's name is not the token.
 		token, path = rand.Text(), filepath.Join(g.dir, rand.Text())
 		g.runs[token] = session
-		return []string{"KUBECONFIG=" + path, "K8S_AUTH_KUBECONFIG=" + path}, clientcmd.WriteToFile(clientcmdapi.Config{
-			CurrentContext: FieldManager,
-			Contexts:       map[string]*clientcmdapi.Context{FieldManager: {Cluster: FieldManager, AuthInfo: FieldManager}},
-			Clusters:       map[string]*clientcmdapi.Cluster{FieldManager: &g.address},
-			AuthInfos:      map[string]*clientcmdapi.AuthInfo{FieldManager: {Token: token}},
+		variables := []string{"KUBECONFIG=" + path, "K8S_AUTH_KUBECONFIG=" + path}
+		return variables, clientcmd.WriteToFile(clientcmdapi.Config{
+			CurrentContext: name,
+			Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+			Clusters:       map[string]*clientcmdapi.Cluster{name: &g.address},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		}, path)
 	})
 	return environment, func() {
@@ -84,11 +90,10 @@ func (g *Gateway) start(config *rest.Config) error {
 		return errors.Join(err, listener.Close())
 	}
 	server := &http.Server{Handler: g.admitted(proxy), ErrorLog: proxy.ErrorLog}
-	g.server, g.runs = server, map[string]*Session{}
+	g.server, g.runs = server, map[string]*kube.Session{}
 	g.address = clientcmdapi.Cluster{Server: "https://" + listener.Addr().String(), CertificateAuthorityData: authority}
-	go func() {
-		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}})) // Close ends it.
-	}()
+	secured := tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}})
+	go func() { _ = server.Serve(secured) }() // Close ends it.
 	return nil
 }
 
@@ -103,7 +108,18 @@ func newProxy(config *rest.Config) (*httputil.ReverseProxy, error) {
 			r.Out.Header.Del("Authorization")
 		},
 		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+		ModifyResponse: func(response *http.Response) error {
+			// A wrapper of the transport may have put another body in place of the server's.
+			if response.ContentLength > 0 {
+				response.Header.Set("Content-Length", strconv.FormatInt(response.ContentLength, 10))
+			}
+			noteAnswer(response.Request, response.StatusCode)
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			if r.Context().Err() == nil {
+				noteAnswer(r, http.StatusBadGateway)
+			}
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},
 	}, errors.Join(transportErr, urlErr)
@@ -117,11 +133,9 @@ func (g *Gateway) admitted(next http.Handler) http.Handler {
 		g.mu.Unlock()
 		if session == nil {
 			http.Error(w, "no run has this token: a KUBECONFIG lasts only as long as its run", http.StatusUnauthorized)
-		} else if err := session.markPosted(r); err != nil {
-			http.Error(w, err.Error(), http.StatusBadGateway)
-		} else {
-			next.ServeHTTP(w, r)
+			return
 		}
+		serve(w, r, session, next)
 	})
 }
 

@@ -1,0 +1,90 @@
+package operator_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+// limited starts the operator as in a container of one CPU and 256 MiB, where one run may hold 64 MiB.
+func (r *rig) limited() {
+	r.env = append(r.env, "GOMAXPROCS=1", fmt.Sprint("GOMEMLIMIT=", 256<<20/10*9+9))
+	r.start()
+}
+
+func TestARunPastItsShareFailsAlone(t *testing.T) {
+	r := newRig(t, "", `- set_fact: {last: "{{ item }}"}
+  loop: "{{ range(count | default(0)) | list }}"
+- shell: yes | head -c {{ size | default(0) }}
+  register: printed
+- set_fact: {parsed: "{{ ('- a\n' * (lines | default(0))) | from_yaml }}"}
+- set_fact: {"copy_{{ item }}": "{{ 'x' * (length | default(0)) }}"}
+  loop: "{{ range(40) | list }}"
+- set_fact: {pairs: "{{ range(side | default(0)) | product(range(side | default(0))) | list }}"}
+- k8s: {kind: ConfigMap, name: huge, namespace: NS, definition: {data: {text: "{{ 'x' * body }}"}}}
+  when: body is defined`+configMap)
+	r.limited()
+	lines := map[string]int{
+		"count: 500000": 1, "size: 20000000": 3, "lines: 1000000": 5, "length: 5000000": 6, "side: 1400": 8, "body: 20000000": 9,
+	}
+	for spec, line := range lines {
+		name, _, _ := strings.Cut(spec, ":")
+		r.widget(name, spec)
+		r.fails(name, fmt.Sprintf("main.yml:%d", line), "limit of 64 MiB")
+		r.delete(r.kind, name)
+	}
+	r.widget("modest", "count: 1000, size: 200000, lines: 20000, length: 100000")
+	r.ready("modest")
+}
+
+func TestRunsThatFitButNotTogetherTakeTurns(t *testing.T) {
+	r := newRig(t, "", `- set_fact: {held: "{{ 'x' * (length | default(0)) }}"}
+- wait_for: {path: "{{ lookup('env', 'GATE') }}", sleep: 1, timeout: 600}
+  when: length is defined`+configMap)
+	r.env = append(r.env, "GATE="+r.dir+"/gate")
+	r.limited()
+	const count = 20
+	for i := range count {
+		r.widget(fmt.Sprint("large-", i), "length: 5000000")
+	}
+	r.eventually(func() error {
+		for _, object := range r.list(r.kind) {
+			if strings.Contains(fmt.Sprint(conditionOf(&object, "Running")), "waits for memory") {
+				return nil
+			}
+		}
+		return fmt.Errorf("none of %d runs waits for memory", count)
+	})
+	r.widget("small", "")
+	r.ready("small")
+	r.write("gate", "")
+	for i := range count {
+		r.ready(fmt.Sprint("large-", i))
+		r.exactRuns(fmt.Sprint("large-", i), 1)
+	}
+}
+
+func TestSlowRunsGiveUpTheirPlaces(t *testing.T) {
+	r := newRig(t, "", `- command: sleep 600
+  when: text == 'command'`+configMap)
+	r.proxy.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if strings.Contains(request.URL.Path, "/configmaps/hang-") {
+			<-request.Context().Done()
+			return
+		}
+		next.ServeHTTP(w, request)
+	})
+	for i := range 8 {
+		r.create(fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: hang-%d}}", i))
+		r.widget(fmt.Sprint("hang-", i), "text: x")
+		r.widget(fmt.Sprint("command-", i), "text: command")
+	}
+	r.limited()
+	for i := range 8 {
+		r.condition(fmt.Sprint("hang-", i), "Running", "True")
+		r.condition(fmt.Sprint("command-", i), "Running", "True")
+	}
+	r.widget("healthy", "text: x")
+	r.ready("healthy")
+}

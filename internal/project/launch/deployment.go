@@ -1,0 +1,132 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reeve/reeve/internal/manifest"
+)
+
+// Deployment is what the project's Deployment gives the operator's container.
+type Deployment struct {
+	// Env has the variables as they are written, and Values has those of them that need no Pod to tell.
+	Env    []corev1.EnvVar
+	Values Settings
+	// Args are the flags of `run`, as they are written.
+	Args []string
+	// File and ArgsLine say where they are.
+	File     string
+	ArgsLine int
+
+	replacesEntrypoint bool
+}
+
+// unfilled takes the place of what another tool has yet to fill in. A variable or flag that holds it is left out.
+const unfilled = "REEVE_UNFILLED"
+
+var (
+	placeholder = regexp.MustCompile(`\{\{.*?\}\}|\$\{\w+\}`)
+	controlLine = regexp.MustCompile(`(?m)^[ \t]*(\{%.*%\}|\{\{.*\}\})[ \t\r]*$`)
+	reference   = regexp.MustCompile(`\$\$|\$\(\w+\)`)
+)
+
+// ReadDeployment reads that of the operator in root. The file may be a template for Helm, Jinja or envsubst.
+func ReadDeployment(root string) Deployment {
+	path := firstFile(root, "config/manager/manager.yaml", "deploy/operator.yaml")
+	text, _ := os.ReadFile(path) // A file that is not there sets nothing.
+	text = placeholder.ReplaceAll(controlLine.ReplaceAll(text, nil), []byte(unfilled))
+	objects, _ := manifest.Parse(path, text) // Opening the project says what cannot be decoded.
+	for _, object := range objects {
+		if container, ok := OperatorContainer(object); ok {
+			return ReadContainer(container)
+		}
+	}
+	return Deployment{}
+}
+
+// OperatorContainer returns the container of a Deployment that runs the operator: the one with a name that
+// operator-sdk gives it, or else the first that is no proxy.
+func OperatorContainer(deployment manifest.Object) (chosen manifest.Object, found bool) {
+	for i := 0; ; i++ {
+		container, ok := deployment.Child("spec", "template", "spec", "containers", strconv.Itoa(i))
+		name := container.Text("name")
+		switch {
+		case !ok:
+			return chosen, found
+		case strings.HasSuffix(name, "manager") || strings.HasSuffix(name, "operator"):
+			return container, true
+		case !found && !strings.Contains(name, "proxy"):
+			chosen, found = container, true
+		}
+	}
+}
+
+// ReadContainer returns what a container gives the operator.
+func ReadContainer(container manifest.Object) Deployment {
+	d := Deployment{File: container.File, ArgsLine: container.LineOf("args")}
+	for i := 0; ; i++ {
+		entry, ok := container.Child("env", strconv.Itoa(i))
+		if !ok {
+			break
+		}
+		var variable corev1.EnvVar
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(entry.Content, &variable)
+		if err != nil || strings.Contains(fmt.Sprint(entry.Content), unfilled) {
+			continue
+		}
+		d.Env = append(d.Env, variable)
+		if variable.ValueFrom == nil {
+			d.Values = d.Values.With(Setting{variable.Name, d.expand(variable.Value), entry.File, entry.Line})
+		}
+	}
+	command, args := words(container.Get("command")), words(container.Get("args"))
+	d.Args, d.replacesEntrypoint = runFlags(slices.Concat(command, args))
+	if len(command) == 0 {
+		d.Args, d.replacesEntrypoint = withoutSubcommand(args), false
+	}
+	return d
+}
+
+func words(list any) []string {
+	items, _ := list.([]any)
+	var all []string
+	for _, item := range items {
+		word := fmt.Sprint(item)
+		last := len(all) - 1
+		switch {
+		case !strings.Contains(word, unfilled):
+			all = append(all, word)
+		case !strings.HasPrefix(word, "-") && last >= 0 && !strings.Contains(all[last], "="):
+			all = all[:last] // The flag goes with its value.
+		}
+	}
+	return all
+}
+
+// expand replaces $(NAME) as the kubelet does.
+func (d Deployment) expand(text string) string {
+	return reference.ReplaceAllStringFunc(text, func(match string) string {
+		if match == "$$" {
+			return "$"
+		}
+		if value, ok := d.Values.Get(match[2 : len(match)-1]); ok {
+			return value
+		}
+		return match
+	})
+}
+
+func (d Deployment) expandedArgs() []string {
+	args := make([]string, len(d.Args))
+	for i, arg := range d.Args {
+		args[i] = d.expand(arg)
+	}
+	return args
+}
