@@ -1,0 +1,1 @@
+- {group: shops.example.com, version: v1, kind: Shop, role: shop, prune: true}
