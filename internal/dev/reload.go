@@ -6,17 +6,20 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/reeve/reeve/internal/dev/files"
+	"github.com/reeve/reeve/internal/harness"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/project"
 )
 
-// inputPaths are where [readInputs] looks, but for files beside the watches file.
+// inputPaths are where [harness.Sources.Read] looks, but for files beside the watches file.
 func (s *session) inputPaths() []string {
-	root := s.inputs.project.Root
-	return absolute(slices.Concat(s.Files, s.Preload, s.Project.CRDs, []string{s.Stubs, filepath.Join(root, "config"), filepath.Join(root, "deploy")}))
+	root := s.inputs.Project.Root
+	own := []string{s.Stubs, filepath.Join(root, "config"), filepath.Join(root, "deploy")}
+	return absolute(slices.Concat(s.Files, s.Preload, s.Project.CRDs, own))
 }
 
 func absolute(paths []string) (found []string) {
@@ -34,7 +37,8 @@ func (s *session) watchFiles() *files.Watcher {
 		return nil
 	}
 	paths := s.inputPaths()
-	if found := s.inputs.project; found.WatchesFile != "" {
+	found := s.inputs.Project
+	if found.WatchesFile != "" {
 		paths = append(paths, absolute(append([]string{found.Root, found.WatchesFile}, s.roles...))...)
 	}
 	watcher, err := files.Watch(paths, s.isOwnOutput)
@@ -46,14 +50,16 @@ func (s *session) watchFiles() *files.Watcher {
 
 // isOwnOutput keeps what the session writes into the project from reloading it for ever.
 func (s *session) isOwnOutput(path string) bool {
-	if slices.ContainsFunc(absolute([]string{s.DataDir, filepath.Dir(s.cluster.Kubeconfig())}), func(dir string) bool { return files.Within(path, dir) }) {
+	ownDirs := absolute([]string{s.DataDir, filepath.Dir(s.cluster.Kubeconfig())})
+	if slices.ContainsFunc(ownDirs, func(dir string) bool { return files.Within(path, dir) }) {
 		return true
 	}
 	info, err := os.Stat(path)
 	if err != nil || info.IsDir() {
 		return false
 	}
-	// A pipe to tee hides its file from us, but such a file lies at the top, where an operator has only YAML and ansible.cfg.
+	// A pipe to tee hides its file from us, but such a file lies at the top,
+	// where an operator has only YAML and ansible.cfg.
 	if s.atTop(path) && !manifest.HasExtension(path) && !slices.Contains([]string{".cfg", ".j2"}, filepath.Ext(path)) {
 		return true
 	}
@@ -68,7 +74,7 @@ func (s *session) isOwnOutput(path string) bool {
 }
 
 func (s *session) atTop(path string) bool {
-	return slices.Contains(absolute([]string{s.inputs.project.Root}), filepath.Dir(path))
+	return slices.Contains(absolute([]string{s.inputs.Project.Root}), filepath.Dir(path))
 }
 
 func (s *session) reloadOnSave(ctx context.Context, watcher *files.Watcher) {
@@ -87,14 +93,15 @@ func (s *session) reloadOnSave(ctx context.Context, watcher *files.Watcher) {
 			continue
 		}
 		s.screen.Step(s.describe(saved))
-		if err := s.regrant(ctx); err != nil {
+		if err := s.updatePermissions(ctx); err != nil {
 			s.screen.Fault("the operator keeps its rules: " + err.Error())
 		}
 		if slices.ContainsFunc(saved, isInput) || slices.ContainsFunc(saved, s.atTop) {
 			applied = s.reapply(ctx, applied)
 		}
 		// An edit that was held back is tried again at any save, which may be of the CRD that it needs.
-		if pending = append(pending, slices.DeleteFunc(saved, isInput)...); s.rig != nil && len(pending) > 0 && s.reloadOperator(ctx, applied.project, pending) {
+		pending = append(pending, slices.DeleteFunc(saved, isInput)...)
+		if s.harness != nil && len(pending) > 0 && s.reloadOperator(ctx, applied.Project, pending) {
 			pending = nil
 		}
 	}
@@ -112,40 +119,48 @@ func (s *session) describe(saved []string) string {
 }
 
 // reapply applies the objects that were edited, and returns what is now on the cluster.
-func (s *session) reapply(ctx context.Context, before *inputs) *inputs {
-	now, err := readInputs(s.Options, s.stdin)
+func (s *session) reapply(ctx context.Context, before *harness.Inputs) *harness.Inputs {
+	now, err := s.Read()
 	if err != nil {
 		s.screen.Fault(err.Error())
 		return before
 	}
-	for _, note := range now.notes {
-		if !slices.Contains(before.notes, note) {
+	for _, note := range now.Notes {
+		if !slices.Contains(before.Notes, note) {
 			s.screen.Note(note)
 		}
 	}
-	s.cluster.SetStubs(now.stubs)
+	s.useStubs(now.Stubs)
 	// What was refused is tried again at the next save, which may be of the CRD that refused it.
-	if !s.applyResources(ctx, nil, edited(now.groundwork, before.groundwork)) {
-		now.groundwork = nil
+	if !s.accepted(ctx, s.applier.WithStatus().Apply(ctx, edited(now.Preloaded, before.Preloaded)...)) {
+		now.Preloaded = nil
 	}
-	if !s.applyResources(ctx, edited(now.extras, before.extras), edited(now.resources, before.resources)) {
-		now.resources = nil
+	if !s.applyResources(ctx, edited(now.Extras, before.Extras), edited(now.Resources, before.Resources)) {
+		now.Resources = nil
 	}
 	return now
 }
 
+// edited returns the objects that are not among those before.
+func edited(now, before []manifest.Object) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(now), func(object manifest.Object) bool {
+		same := func(old manifest.Object) bool { return reflect.DeepEqual(old.Content, object.Content) }
+		return slices.ContainsFunc(before, same)
+	})
+}
+
 func (s *session) reloadOperator(ctx context.Context, found *project.Project, saved []string) (reloaded bool) {
-	next, err := s.guard.after(found, saved)
+	next, err := s.knownFaults.after(found, saved)
 	if err == nil {
 		s.runs.forget()
-		err = s.rig.Reload(ctx)
+		err = s.harness.Reload(ctx)
 	}
 	if err != nil {
 		s.screen.Fault(err.Error())
 		s.screen.Note("the last good version keeps running")
 		return false
 	}
-	s.guard = next
+	s.knownFaults = next
 	s.checkKinds()
 	return true
 }

@@ -2,31 +2,29 @@ package dev
 
 import (
 	"fmt"
-	"path"
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/reeve/reeve/internal/dev/view"
-	"github.com/reeve/reeve/internal/operator"
+	"github.com/reeve/reeve/internal/record"
 )
 
-// runLog reports runs, but not the retry or timer that ends as the last run did.
+// runLog shows what debug prints as it happens, and how each run ended. It leaves out
+// what a retry only repeats, and the end of a run that changed nothing after one like it.
 type runLog struct {
 	screen *view.Screen
 
+	// mu guards last, which is by the resources' UIDs.
 	mu   sync.Mutex
-	last map[types.UID]ending
-}
-
-type ending struct {
-	generation int64
-	failure    string
+	last map[string]*record.Run
 }
 
 func newRunLog(screen *view.Screen) *runLog {
-	return &runLog{screen: screen, last: map[types.UID]ending{}}
+	return &runLog{screen: screen, last: map[string]*record.Run{}}
+}
+
+func (l *runLog) observer() record.Observer {
+	return record.Observer{Started: l.started, Ended: l.ended}
 }
 
 // forget has each resource's next run reported, whatever its result.
@@ -36,27 +34,75 @@ func (l *runLog) forget() {
 	clear(l.last)
 }
 
-func (l *runLog) report(run *operator.Run) {
+func (l *runLog) started(recorder *record.Recorder) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := ending{run.Generation, run.Failure}
-	if last, ok := l.last[run.UID]; ok && last == now && (len(run.Changes) == 0 || run.Failure != "") {
-		return
-	}
-	l.last[run.UID] = now
-	name := run.Kind + " " + path.Join(run.Namespace, run.Name)
-	for _, line := range run.Lines {
-		switch text := strings.TrimLeft(fmt.Sprintf("%s: %s: %s", line.Position, line.Task, line.Message), ": "); {
-		case line.Status == "warning":
-			l.screen.Note(text)
-		case line.Status != "failed" || !strings.Contains(run.Failure, line.Position):
-			// A rescued error is often the cause of the failure that ends the run.
-			l.screen.Step(text)
+	run, said := recorder.Snapshot(), map[string]bool{}
+	last := l.last[run.Resource.UID]
+	if last != nil && last.Failure() != "" && last.Generation == run.Generation {
+		for i := range last.Tasks {
+			for _, line := range outputOf(&last.Tasks[i]) {
+				said[line] = true
+			}
 		}
 	}
-	if run.Failure != "" {
-		l.screen.Fault(name + ": " + run.Failure)
+	recorder.Listen(func(event record.Event) {
+		if event.Kind != record.TaskEnded {
+			return
+		}
+		for _, line := range outputOf(event.Task) {
+			if !said[line] {
+				l.screen.Output(line)
+			}
+		}
+	})
+}
+
+func outputOf(task *record.Task) (lines []string) {
+	if task.Output != "" {
+		lines = append(lines, about(task, task.Output))
+	}
+	for _, item := range task.Items {
+		if item.Output != "" {
+			lines = append(lines, about(task, item.Output))
+		}
+	}
+	return lines
+}
+
+func about(task *record.Task, text string) string {
+	return fmt.Sprintf("%s: %s: %s", task.Place, task.Name, text)
+}
+
+func (l *runLog) ended(run *record.Run) {
+	if run.Outcome == record.Cancelled {
 		return
 	}
-	l.screen.Done(fmt.Sprintf("%s: %d ok, %d changed in %.1f ms", name, run.Recap.OK, run.Recap.Changed, run.Duration.Seconds()*1000))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	last := l.last[run.Resource.UID]
+	l.last[run.Resource.UID] = run
+	alike := last != nil && last.Generation == run.Generation && last.Message == run.Message
+	if alike && (len(run.AllChanges()) == 0 || run.Failure() != "") {
+		return
+	}
+	for i := range run.Tasks {
+		task := &run.Tasks[i]
+		for _, warning := range task.Warnings {
+			l.screen.Note(about(task, warning))
+		}
+		// A rescued error is often the cause of the failure that ends the run.
+		if task.Failure != nil && !strings.Contains(run.Failure(), fmt.Sprint(task.Place)+":") {
+			l.screen.Step(about(task, task.Failure.Message))
+		}
+	}
+	switch run.Outcome {
+	case record.Failed:
+		l.screen.Fault(run.Resource.String() + ": " + run.Message)
+	case record.Requeued:
+		l.screen.Note(run.Resource.String() + ": " + run.Message)
+	default:
+		l.screen.Done(fmt.Sprintf("%s: %d ok, %d changed in %.1f ms",
+			run.Resource, run.Recap.OK, run.Recap.Changed, run.Seconds*1000))
+	}
 }

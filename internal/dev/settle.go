@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/dev/files"
-	"github.com/reeve/reeve/internal/dev/rig"
+	"github.com/reeve/reeve/internal/dev/view"
+	"github.com/reeve/reeve/internal/harness"
 )
 
 // attend shows the resources and reloads on each save, until the session is over.
@@ -20,8 +20,9 @@ func (s *session) attend(ctx context.Context, saves *files.Watcher) error {
 	settled := make(chan struct{})
 	background.Go(func() { s.keepShowing(ctx, settled) })
 	if saves != nil {
-		if s.rig != nil {
-			s.guard = newGuard(s.inputs.project)
+		if s.harness != nil {
+			// What cannot be read is reported at the next save.
+			s.knownFaults, _ = knownFaults{}.after(s.inputs.Project, nil)
 		}
 		background.Go(func() { s.reloadOnSave(ctx, saves) })
 	}
@@ -35,10 +36,10 @@ func (s *session) attend(ctx context.Context, saves *files.Watcher) error {
 
 // settle shows the resources once they have their results, and counts those that failed.
 func (s *session) settle(ctx context.Context) (failed int, err error) {
-	if s.rig == nil {
+	if s.harness == nil {
 		return 0, nil
 	}
-	resources, err := s.rig.Settle(ctx)
+	resources, err := s.harness.Settle(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -46,18 +47,20 @@ func (s *session) settle(ctx context.Context) (failed int, err error) {
 		s.screen.Note("there is no resource to reconcile: put a sample below config/samples/, or name one with -f")
 	}
 	s.screen.Show(resources)
-	return countFunc(resources, func(r rig.Resource) bool { return r.Failure() != "" }), nil
+	return countFunc(resources, func(r harness.Resource) bool { return r.Failure() != "" }), nil
 }
 
 // finish does what the session is for, now that all has settled.
-func (s *session) finish(ctx context.Context, failed int) error {
+func (s *session) finish(ctx context.Context, failed int) (err error) {
 	switch {
 	case len(s.Command) > 0:
-		return runCommand(ctx, s.Command, s.cluster.Kubeconfig())
+		s.status, err = runCommand(ctx, s.Command, s.cluster.Kubeconfig())
+		return err
 	case s.Once && failed > 0:
-		return &console.ExitError{Status: 1, Err: fmt.Errorf("%s failed", plural(failed, "resource"))}
+		return fmt.Errorf("%s failed", plural(failed, "resource"))
 	case s.Once && s.faulty:
-		return console.ErrReported
+		s.status = statusFailed
+		return nil
 	case s.Once:
 		return nil
 	}
@@ -65,8 +68,8 @@ func (s *session) finish(ctx context.Context, failed int) error {
 	s.screen.Step("the servers log to " + s.cluster.LogFile())
 	s.screen.Step("watching for edits; Ctrl-C stops")
 	var operatorStopped <-chan struct{}
-	if s.rig != nil {
-		operatorStopped = s.rig.Done()
+	if s.harness != nil {
+		operatorStopped = s.harness.Done()
 	}
 	select {
 	case <-ctx.Done():
@@ -75,24 +78,41 @@ func (s *session) finish(ctx context.Context, failed int) error {
 	return nil
 }
 
-// keepShowing keeps the tree current. Where it cannot be redrawn, it begins once all has settled.
+// keepShowing keeps the tree current. Where it cannot be redrawn, it begins once
+// all has settled, and until then says what takes long.
 func (s *session) keepShowing(ctx context.Context, settled <-chan struct{}) {
-	const refresh = 150 * time.Millisecond
-	if s.rig == nil {
+	const refresh, long = 150 * time.Millisecond, 2 * time.Second
+	if s.harness == nil {
 		return
 	}
-	if !s.screen.Live() {
-		select {
-		case <-ctx.Done():
-		case <-settled:
-		}
-	}
+	waiting := !s.screen.Live()
+	report, redraw := time.Tick(long), time.Tick(refresh)
+	said := map[string]bool{}
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(refresh):
-			s.screen.Show(s.rig.Resources())
+		case <-settled:
+			waiting, settled = false, nil
+		case <-redraw:
+			if !waiting {
+				s.screen.Show(s.harness.Resources())
+			}
+		case <-report:
+			if waiting {
+				s.sayWhatIsAwaited(said)
+			}
+		}
+	}
+}
+
+func (s *session) sayWhatIsAwaited(said map[string]bool) {
+	for _, resource := range s.harness.Resources() {
+		activity := resource.Activity()
+		line := "waiting for " + view.Name(resource.Resource) + ": " + activity
+		if activity != "" && !said[line] {
+			said[line] = true
+			s.screen.Step(line)
 		}
 	}
 }

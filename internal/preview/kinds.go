@@ -11,20 +11,25 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/reeve/reeve/internal/crd/catalog"
+	"github.com/reeve/reeve/internal/profile"
 )
 
 // clusterScoped are the built-in kinds that live in no namespace. A test holds the list to a real server.
-var clusterScoped = strings.Fields(`APIService CSIDriver CSINode CertificateSigningRequest ClusterRole ClusterRoleBinding
-	ClusterTrustBundle ComponentStatus CustomResourceDefinition DeviceClass DeviceTaintRule FlowSchema IPAddress IngressClass
+var clusterScoped = strings.Fields(`
+	APIService CSIDriver CSINode CertificateSigningRequest ClusterRole ClusterRoleBinding ClusterTrustBundle
+	ComponentStatus CustomResourceDefinition DeviceClass DeviceTaintRule FlowSchema IPAddress IngressClass
 	MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node PersistentVolume
 	PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass SelfSubjectAccessReview SelfSubjectReview
 	SelfSubjectRulesReview ServiceCIDR StorageClass StorageVersionMigration SubjectAccessReview TokenReview
-	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass`)
+	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment
+	VolumeAttributesClass`)
 
 var scalable = []string{"Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"}
 
 // otherBuiltIns are served by the API server's own extensions, so client-go does not list them.
-var otherBuiltIns = []schema.GroupVersionKind{catalog.Kind.WithVersion("v1"), {Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}}
+var otherBuiltIns = []schema.GroupVersionKind{
+	catalog.Kind.WithVersion("v1"), {Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"},
+}
 
 func isBuiltIn(group string) bool {
 	return scheme.Scheme.IsGroupRegistered(group) ||
@@ -61,19 +66,22 @@ func subresourcesOf(kind string, goType reflect.Type) (names []string) {
 
 func (k kinds) add(kind schema.GroupVersionKind, plural string, namespaced bool, subresources ...string) {
 	if plural == "" {
-		guess, _ := meta.UnsafeGuessKindToResource(kind)
-		plural = guess.Resource
+		usual, _ := meta.UnsafeGuessKindToResource(kind)
+		plural = usual.Resource
 	}
 	version := kind.GroupVersion()
 	k[version] = append(k[version], metav1.APIResource{Name: plural, Kind: kind.Kind, Namespaced: namespaced})
 	for _, name := range subresources {
-		k[version] = append(k[version], metav1.APIResource{Name: plural + "/" + name, Kind: kind.Kind, Namespaced: namespaced})
+		k[version] = append(k[version], metav1.APIResource{
+			Name: plural + "/" + name, Kind: kind.Kind, Namespaced: namespaced,
+		})
 	}
 }
 
 func (k kinds) addCRD(definition catalog.Entry) {
 	for _, version := range definition.Served() {
-		k.add(definition.GroupKind().WithVersion(version), definition.CRD().Spec.Names.Plural, definition.Namespaced(), "status")
+		k.add(definition.GroupKind().WithVersion(version), definition.CRD().Spec.Names.Plural,
+			definition.Namespaced(), "status")
 	}
 }
 
@@ -86,12 +94,17 @@ func (k kinds) find(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
 	return metav1.APIResource{}, false
 }
 
-// assume adds a custom kind of which nothing is known, and reports whether it did. Only its name can hint at its scope.
+// assume adds a custom kind that has no CRD, and reports whether it did.
+// Unless it is one of OpenShift's, only its name can hint at its scope.
 func (k kinds) assume(kind schema.GroupVersionKind) bool {
 	if _, known := k.find(kind); known || kind.Empty() || isBuiltIn(kind.Group) {
 		return false
 	}
-	k.add(kind, "", !strings.HasPrefix(kind.Kind, "Cluster"), "status")
+	if known, ok := profile.Find(kind.GroupKind()); ok {
+		k.add(kind, known.Plural, known.Namespaced, known.Subresources...)
+	} else {
+		k.add(kind, "", !strings.HasPrefix(kind.Kind, "Cluster"), "status")
+	}
 	return true
 }
 
@@ -99,10 +112,14 @@ func (k kinds) groups() *metav1.APIGroupList {
 	list := &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}}
 	versions := map[string][]metav1.GroupVersionForDiscovery{}
 	for version := range k {
-		versions[version.Group] = append(versions[version.Group], metav1.GroupVersionForDiscovery{GroupVersion: version.String(), Version: version.Version})
+		versions[version.Group] = append(versions[version.Group], metav1.GroupVersionForDiscovery{
+			GroupVersion: version.String(), Version: version.Version,
+		})
 	}
 	for name, served := range versions {
-		slices.SortFunc(served, func(a, b metav1.GroupVersionForDiscovery) int { return strings.Compare(b.Version, a.Version) })
+		slices.SortFunc(served, func(a, b metav1.GroupVersionForDiscovery) int {
+			return strings.Compare(b.Version, a.Version)
+		})
 		if name != "" {
 			list.Groups = append(list.Groups, metav1.APIGroup{Name: name, Versions: served, PreferredVersion: served[0]})
 		}

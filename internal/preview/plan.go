@@ -6,18 +6,21 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/patch"
+	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Planned is what a reconcile of one resource would change.
@@ -31,20 +34,23 @@ type Planned struct {
 
 // Planner plans against one cluster. Every write that it sends is a dry run.
 type Planner struct {
-	*Operator
+	*project.Operator
 	Cluster *kube.Cluster
 	// Namespace is for a file's resource that names none.
 	Namespace string
+	Stubs     outside.Stubs
 }
 
 // Live plans for each resource on the cluster, or in one namespace.
 func (p *Planner) Live(ctx context.Context, namespace string, report func(*Planned)) error {
-	for _, watch := range p.program.Watches {
+	for _, watch := range p.Program.Watches {
 		kind, err := p.Cluster.Resolve(ctx, watch.GroupVersion().String(), watch.Kind)
 		if err != nil {
 			return err
 		}
-		objects, err := p.Cluster.Session(kube.SessionOptions{}).List(ctx, kube.Query{Resource: kind, Namespace: namespace, LabelSelector: watch.Selector.String()})
+		objects, err := p.Cluster.Session(kube.SessionOptions{}).List(ctx, kube.Query{
+			Resource: kind, Namespace: namespace, LabelSelector: watch.Selector.String(),
+		})
 		if err != nil {
 			return err
 		}
@@ -68,18 +74,21 @@ func (p *Planner) File(ctx context.Context, resource manifest.Object) (*Planned,
 	ref := kind.Ref(cmp.Or(resource.Namespace(), p.Namespace), resource.Name())
 	// As kubectl does, keep the annotations' key in the file, or the patch would remove them all.
 	applied := unstructured.Unstructured{Object: runtime.DeepCopyJSON(resource.Content)}
-	if applied.SetNamespace(ref.Namespace); applied.GetAnnotations() == nil {
+	applied.SetNamespace(ref.Namespace)
+	if applied.GetAnnotations() == nil {
 		applied.SetAnnotations(map[string]string{})
 	}
 	body, err := applied.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	change, err := p.Cluster.Session(kube.SessionOptions{DryRun: true}).Ensure(ctx, kube.Write{Ref: ref, Body: body, Patch: asKubectlApply(body)})
+	change, err := p.Cluster.Session(kube.SessionOptions{DryRun: true}).Ensure(ctx, kube.Write{
+		Ref: ref, Body: body, Patch: asKubectlApply(body),
+	})
 	if err != nil {
 		return nil, resource.Errorf("", "%v", err)
 	}
-	return p.plan(ctx, p.program.Watch(resource.GroupVersionKind()), change.Ref, change.After)
+	return p.plan(ctx, p.Program.Watch(resource.GroupVersionKind()), change.Ref, change.After)
 }
 
 func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, object *kube.Object) (*Planned, error) {
@@ -97,18 +106,19 @@ func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, o
 		idle.Notes = []string{"it is being deleted, so its role would not run"}
 		return idle, nil
 	}
-	if err := operator.CheckImmutable(watch.Immutable, object); err != nil {
+	identity := identityOn(meta, watch, p.Pod)
+	if err := operator.CheckImmutable(watch.Immutable, identity, object); err != nil {
 		idle.Failure = err.Error()
 		return idle, nil
 	}
-	d, err := run(ctx, p.Cluster, watch, watch.Policy, ref, object, deleting)
+	d, err := dryRunner{p.Cluster, watch, watch.Policy, p.Stubs, p.Pod}.run(ctx, ref, object, deleting)
 	if err != nil {
 		return nil, err
 	}
 	if deleting && d.Failure == "" {
-		err = d.session.Release(ctx)
+		err = d.inventory.Release(ctx)
 	} else if !deleting {
-		err = d.session.Settle(ctx, d.outcome.Whole())
+		err = d.inventory.Settle(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
@@ -119,7 +129,7 @@ func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, o
 func (d *dryRun) planned() (*Planned, error) {
 	planned := &Planned{Report: d.Report, Changes: map[string]int{}}
 	var befores, afters []patch.Object
-	for _, change := range overall(d.session.Changes()) {
+	for _, change := range overall(d.record.Changes()) {
 		before, err := withoutServerFields(change.Before)
 		if err != nil {
 			return nil, err
@@ -133,30 +143,28 @@ func (d *dryRun) planned() (*Planned, error) {
 			delete(after, "status")
 		}
 		if !reflect.DeepEqual(before, after) {
+			d.outcome.Secrets().Change(before, after)
 			befores, afters = append(befores, before), append(afters, after)
-			planned.Changes[change.Verb()]++
+			planned.Changes[change.Change]++
 		}
 	}
 	text, err := patch.Diff(befores, afters)
-	// A role may copy a secret into an object of any kind. Only the lines that say where a change is are spared.
-	var masked strings.Builder
-	for line := range strings.Lines(string(text)) {
-		if !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "@@ ") {
-			line = line[:1] + d.outcome.Redact(line[1:])
-		}
-		masked.WriteString(line)
-	}
-	planned.Diff = masked.String()
+	planned.Diff = string(text)
 	return planned, err
 }
 
 // overall joins the changes of each object into one, from its first state to its last.
-func overall(changes []kube.Change) (joined []kube.Change) {
+func overall(changes []record.Change) (joined []record.Change) {
 	index := map[string]int{}
 	for _, change := range changes {
-		key := change.Group + change.String()
+		key := objectKey(change.Ref)
 		if i, ok := index[key]; ok {
 			change.Before = joined[i].Before
+			if change.Before == nil {
+				change.Change = "created"
+			} else if change.After != nil {
+				change.Change = "changed"
+			}
 			joined[i] = change
 		} else {
 			index[key] = len(joined)
@@ -164,6 +172,11 @@ func overall(changes []kube.Change) (joined []kube.Change) {
 		}
 	}
 	return joined
+}
+
+// objectKey is the same for every version of an object.
+func objectKey(ref record.Ref) string {
+	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group + ref.String()
 }
 
 // asKubectlApply returns the patch that `kubectl apply` sends for a custom
@@ -174,6 +187,7 @@ func asKubectlApply(body []byte) func(*kube.Object) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(meta.Annotations[kube.LastAppliedAnnotation]), body, live.JSON)
+		return jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(meta.Annotations[kube.LastAppliedAnnotation]),
+			body, live.JSON)
 	}
 }

@@ -3,52 +3,31 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/reeve/reeve/internal/ansible/play"
+	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/kube/prune"
 	"github.com/reeve/reeve/internal/manifest"
-	"github.com/reeve/reeve/internal/operator"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/record"
 	"github.com/reeve/reeve/internal/spell"
 )
 
-// Operator is an operator's directory with its watches.
-type Operator struct {
-	*project.Project
-	program *runner.Program
-}
-
-// Open reads an operator's directory.
-func Open(at project.Location) (*Operator, error) {
-	p, err := project.Open(at)
-	if err != nil {
-		return nil, err
-	}
-	return Load(p)
-}
-
-// Load is [Open] of a directory that has been read.
-func Load(p *project.Project) (*Operator, error) {
-	if p.WatchesFile == "" {
-		return nil, fmt.Errorf("%s has no watches.yaml: name an operator's directory, or pass --watches-file", p.Root)
-	}
-	program, err := runner.Load(p.Root, p.WatchesFile)
-	return &Operator{Project: p, program: program}, err
-}
-
-// Program returns the operator's watches and plans.
-func (o *Operator) Program() *runner.Program { return o.program }
-
 // Split parts objects into the resources that the operator watches and the others.
 // Having none of the first is an error.
-func (o *Operator) Split(objects []manifest.Object) (resources, others []manifest.Object, err error) {
+func Split(o *project.Operator, objects []manifest.Object) (resources, others []manifest.Object, err error) {
 	for _, object := range objects {
-		if o.program.Watch(object.GroupVersionKind()) != nil {
+		if o.Program.Watch(object.GroupVersionKind()) != nil {
 			resources = append(resources, object)
 		} else {
 			others = append(others, object)
@@ -61,7 +40,7 @@ func (o *Operator) Split(objects []manifest.Object) (resources, others []manifes
 		return nil, nil, fmt.Errorf("there is no resource to run: pass one with -f")
 	}
 	var watched []string
-	for _, watch := range o.program.Watches {
+	for _, watch := range o.Program.Watches {
 		watched = append(watched, describeKind(watch.GroupVersionKind))
 	}
 	kind := describeKind(objects[0].GroupVersionKind())
@@ -75,8 +54,8 @@ func describeKind(kind schema.GroupVersionKind) string {
 // Report is what a preview says besides its result.
 type Report struct {
 	Resource kube.Ref
-	// Notes name what was not run, and what was assumed.
-	Notes []string
+	// Notes say what was assumed, and HeldBack names the tasks that were not run.
+	Notes, HeldBack []string
 	// Failure is empty if the role ran to its end.
 	Failure string
 }
@@ -84,36 +63,73 @@ type Report struct {
 // dryRun is one run that stored nothing.
 type dryRun struct {
 	Report
-	session *kube.Session
-	outcome *runner.Outcome
+	session   *kube.Session
+	inventory *prune.Inventory
+	record    *record.Recorder
+	outcome   *runner.Outcome
 }
 
-func run(ctx context.Context, cluster *kube.Cluster, watch *runner.Watch, policy *kube.Policy, ref kube.Ref, object *kube.Object, finalize bool) (*dryRun, error) {
-	owner := cluster.NewOwner(ref, object.UID, func() {})
+// dryRunner is where dry runs of a watch take place.
+type dryRunner struct {
+	cluster *kube.Cluster
+	watch   *runner.Watch
+	policy  *kube.Policy
+	stubs   outside.Stubs
+	pod     project.Pod
+}
+
+func (r dryRunner) run(ctx context.Context, ref kube.Ref, object *kube.Object, finalize bool) (*dryRun, error) {
+	defer r.pod.SetEnv()()
+	owner := r.cluster.NewOwner(ref, object.UID, func(kube.Notice) {})
 	if err := owner.Observe(object.JSON); err != nil {
 		return nil, err
 	}
-	d := &dryRun{Report: Report{Resource: ref}, session: cluster.Session(kube.SessionOptions{Owner: owner, Policy: policy, DryRun: true})}
-	d.outcome = watch.Run(ctx, runner.Request{
-		Session: d.session, Object: object, Finalize: finalize, Play: play.Options{DryRun: true, Verbosity: operator.DefaultVerbosity},
-	})
-	d.Notes, d.Failure = d.outcome.NotRun(), d.outcome.Message()
+	d := &dryRun{Report: Report{Resource: ref}}
+	d.record = record.Start(record.Run{Resource: record.Resource{Ref: ref.Record(), UID: string(object.UID)}})
+	d.session = r.cluster.Session(kube.SessionOptions{Owner: owner, Policy: r.policy, DryRun: true, Record: d.record})
+	pruning := prune.NewWatch(identityOn(object.Meta, r.watch, r.pod), r.watch.Prune, r.watch.HasHandlers)
+	d.inventory = pruning.Open(d.session, &prune.Memory{})
+	run, options := &module.Run{Record: d.record}, r.pod.Options.Play
+	options.DryRun = true
+	if r.stubs.AnswerCalls() {
+		var unanswered atomic.Int64
+		caller := outside.Caller{Player: &outside.Player{}, Unanswered: func(err *outside.NoStubError) error {
+			unanswered.Add(1)
+			return err
+		}}
+		caller.Load(r.stubs)
+		run.Stubs, options.Unanswered = caller.Stubs(), unanswered.Load
+	}
+	request := runner.Request{Session: d.session, Object: object, Finalize: finalize, Play: options}
+	d.outcome = r.watch.Run(module.WithRun(ctx, run), request)
+	d.HeldBack, d.Failure = d.outcome.NotRun(), d.outcome.Message()
 	return d, ctx.Err()
 }
 
+// identityOn returns the identity that the watch has in its Pod. An operator that has left a record of the same role on
+// the resource is taken to be this one, as `manifests` or an overlay may have given it another name.
+func identityOn(meta *kube.Metadata, watch *runner.Watch, pod project.Pod) kube.Identity {
+	found := watch.Identity.On(meta)
+	for name, text := range meta.Annotations {
+		if kube.IsRecord(name) && kube.IdentityIn(text) == found {
+			return found
+		}
+	}
+	return kube.Identity(cmp.Or(watch.Watch.Identity, path.Join(pod.Name, watch.TargetName)))
+}
+
 // withoutServerFields decodes an object, less what the server changes by itself. Nil stays nil.
-func withoutServerFields(object *kube.Object) (map[string]any, error) {
+func withoutServerFields(object []byte) (fields map[string]any, err error) {
 	if object == nil {
 		return nil, nil
 	}
-	fields, err := object.Map()
+	err = kjson.Unmarshal(object, &fields)
+	manifest.DropServerFields(fields)
 	meta, _ := fields["metadata"].(map[string]any)
-	for _, name := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"} {
-		delete(meta, name)
-	}
 	if annotations, ok := meta["annotations"].(map[string]any); ok {
 		// It repeats the object, a Secret's data included.
-		if delete(annotations, kube.LastAppliedAnnotation); len(annotations) == 0 {
+		delete(annotations, kube.LastAppliedAnnotation)
+		if len(annotations) == 0 {
 			delete(meta, "annotations")
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,34 +14,38 @@ import (
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/crd/catalog"
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/record"
 )
 
 // Rendered is what a role asks for, in the order in which it asks.
 type Rendered struct {
 	Report
 	Objects []map[string]any
-	// Uses are all that it asked of the cluster, up to its failure if it failed.
-	Uses []kube.Use
+	// Requests are all that it asked of the cluster, up to its failure if it failed.
+	Requests []record.Request
 }
 
 // madeUpUID is the UID of every rendered resource, so that output does not vary.
 const madeUpUID = "00000000-0000-0000-0000-000000000000"
 
-// Render runs the role for a resource on a cluster that holds only the existing objects.
-func (o *Operator) Render(ctx context.Context, resource manifest.Object, existing []manifest.Object) (*Rendered, error) {
-	return o.render(ctx, resource, existing, false)
+// Renderer runs an operator's roles with no cluster.
+type Renderer struct {
+	*project.Operator
+	// Existing are the objects that the role finds.
+	Existing []manifest.Object
+	Stubs    outside.Stubs
+	// Finalize runs the finalizer, which the resource's watch must have.
+	Finalize bool
 }
 
-// RenderFinalizer is [Operator.Render] of the finalizer, which the resource's watch must have.
-func (o *Operator) RenderFinalizer(ctx context.Context, resource manifest.Object, existing []manifest.Object) (*Rendered, error) {
-	return o.render(ctx, resource, existing, true)
-}
-
-func (o *Operator) render(ctx context.Context, resource manifest.Object, existing []manifest.Object, finalize bool) (*Rendered, error) {
+// Render runs the role for a resource.
+func (o Renderer) Render(ctx context.Context, resource manifest.Object) (*Rendered, error) {
 	server := newStandIn()
-	definitions, err := server.load(slices.Concat(o.CRDs, existing))
+	definitions, err := server.load(o.Project, o.Existing...)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +59,7 @@ func (o *Operator) render(ctx context.Context, resource manifest.Object, existin
 	if err != nil {
 		return nil, resource.Errorf("metadata", "%v", err)
 	}
-	watch := o.program.Watch(kind)
+	watch := o.Program.Watch(kind)
 	defer watch.Clean(ref.Namespace, ref.Name)
 	for {
 		cluster, err := server.connect(ctx)
@@ -66,22 +69,25 @@ func (o *Operator) render(ctx context.Context, resource manifest.Object, existin
 		if ref.Resource, err = cluster.Resolve(ctx, resource.APIVersion(), kind.Kind); err != nil {
 			return nil, err
 		}
-		d, err := run(ctx, cluster, watch, &kube.Policy{}, ref, object, finalize)
+		d, err := dryRunner{cluster, watch, &kube.Policy{}, o.Stubs, o.Pod}.run(ctx, ref, object, o.Finalize)
 		if err != nil {
 			return nil, err
 		}
 		// A kind that the role only looks for stays missing; one that it needs is supplied, and the role runs again.
 		if missing := d.missingKind(); missing != nil && server.assume(missing.GroupVersionKind()) {
-			notes = append(notes, fmt.Sprintf("no CRD was given for %s %s, so it is taken to exist", missing.APIVersion, missing.Kind))
+			notes = append(notes,
+				fmt.Sprintf("no CRD was given for %s %s, so it is taken to exist", missing.APIVersion, missing.Kind))
 			continue
 		}
-		d.Notes = append(notes, d.Notes...)
-		return d.rendered(ctx)
+		d.Notes = notes
+		return d.rendered(ctx, server)
 	}
 }
 
 // admit returns the resource as the server would store it, or why it would not.
-func admit(ctx context.Context, resource manifest.Object, definition catalog.Entry) (content map[string]any, notes []string, err error) {
+func admit(
+	ctx context.Context, resource manifest.Object, definition catalog.Entry,
+) (content map[string]any, notes []string, err error) {
 	if definition.Definition == nil {
 		content = runtime.DeepCopyJSON(resource.Content)
 		if !isBuiltIn(resource.GroupVersionKind().Group) {
@@ -99,7 +105,8 @@ func admit(ctx context.Context, resource manifest.Object, definition catalog.Ent
 			notes = append(notes, resource.Errorf(unknown.Field, "%s is dropped%s", unknown.Message(), unknown.Hint()).Error())
 		}
 		// A saved resource may come with the status that the role reads.
-		if content = verdict.Stored; resource.Content["status"] != nil {
+		content = verdict.Stored
+		if resource.Content["status"] != nil {
 			content["status"] = resource.Content["status"]
 		}
 	}
@@ -121,44 +128,41 @@ func (d *dryRun) missingKind() *metav1.TypeMeta {
 	return nil
 }
 
-func (d *dryRun) rendered(ctx context.Context) (*Rendered, error) {
-	var refs []kube.Ref
-	for _, change := range d.session.Changes() {
-		refs = append(refs, change.Ref)
+func (d *dryRun) rendered(ctx context.Context, server *standIn) (*Rendered, error) {
+	d.session.Close(false)
+	run := d.record.End(record.Succeeded, "")
+	rendered := &Rendered{Report: d.Report}
+	for _, task := range run.Tasks {
+		rendered.Requests = append(rendered.Requests, task.Requests...)
 	}
-	rendered := &Rendered{Report: d.Report, Uses: d.session.Uses()}
-	printed := map[string]bool{d.Resource.Group + d.Resource.String(): true}
-	for _, ref := range append(refs, d.session.Children()...) {
-		if printed[ref.Group+ref.String()] {
+	printed := map[string]bool{objectKey(run.Resource.Ref): true}
+	objects := overall(run.AllChanges())
+	for _, object := range objects {
+		printed[objectKey(object.Ref)] = true
+	}
+	for _, child := range run.Children {
+		if printed[objectKey(child)] {
 			continue
 		}
-		printed[ref.Group+ref.String()] = true
-		object, err := d.final(ctx, ref)
+		unchanged, err := d.session.Owner().Peek(ctx, child)
 		if err != nil {
 			return nil, err
 		}
-		if object != nil {
-			rendered.Objects = append(rendered.Objects, object)
+		if unchanged != nil {
+			objects = append(objects, record.Change{Ref: child, After: unchanged.JSON})
+		}
+	}
+	for _, object := range objects {
+		fields, err := withoutServerFields(object.After)
+		if err != nil {
+			return nil, err
+		}
+		if fields != nil && objectKey(object.Ref) != objectKey(run.Resource.Ref) {
+			server.takeHost(&unstructured.Unstructured{Object: fields})
+			rendered.Objects = append(rendered.Objects, fields)
 		}
 	}
 	return rendered, nil
-}
-
-// final returns an object as the run left it.
-func (d *dryRun) final(ctx context.Context, ref kube.Ref) (map[string]any, error) {
-	object, err := d.session.Get(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if object == nil {
-		// One with a generated name is known only from its creation.
-		for _, change := range d.session.Changes() {
-			if change.Ref == ref {
-				object = change.After
-			}
-		}
-	}
-	return withoutServerFields(object)
 }
 
 func parsed(content map[string]any) (*kube.Object, error) {

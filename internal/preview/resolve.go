@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/project"
 )
 
 func (s *standIn) connect(ctx context.Context) (*kube.Cluster, error) {
@@ -20,19 +21,20 @@ type Resolver struct {
 	cluster *kube.Cluster
 }
 
-// Resolver returns the kinds that [Operator.Render] starts with.
-func (o *Operator) Resolver(ctx context.Context) (r *Resolver, err error) {
+// NewResolver returns the kinds that a [Renderer] starts with.
+func NewResolver(ctx context.Context, o *project.Operator) (r *Resolver, err error) {
 	r = &Resolver{known: newStandIn()}
-	if _, err := r.known.load(o.CRDs); err != nil {
+	if _, err := r.known.load(o.Project); err != nil {
 		return nil, err
 	}
 	r.cluster, err = r.known.connect(ctx)
 	return r, err
 }
 
-// Resolve is [kube.Cluster.Resolve], but guesses the plural and scope of a custom kind that has no CRD.
-func (r *Resolver) Resolve(ctx context.Context, apiVersion, kind string) (resource *kube.Resource, guessed bool, err error) {
-	resource, err = r.cluster.Resolve(ctx, apiVersion, kind)
+// Resolve is [kube.Cluster.Resolve], but assumes the plural and scope of a custom kind that has no CRD,
+// and reports whether it did.
+func (r *Resolver) Resolve(ctx context.Context, apiVersion, kind string) (*kube.Resource, bool, error) {
+	resource, err := r.cluster.Resolve(ctx, apiVersion, kind)
 	if !kube.IsNoKind(err) || !strings.Contains(apiVersion, "/") {
 		return resource, false, err
 	}
@@ -52,7 +54,9 @@ func (r *Resolver) Find(name schema.GroupResource) (*kube.Resource, bool) {
 	for version, served := range r.known.kinds {
 		for _, api := range served {
 			if version.Group == name.Group && api.Name == name.Resource {
-				return &kube.Resource{GroupVersionResource: version.WithResource(api.Name), Kind: api.Kind, Namespaced: api.Namespaced}, true
+				return &kube.Resource{
+					GroupVersionResource: version.WithResource(api.Name), Kind: api.Kind, Namespaced: api.Namespaced,
+				}, true
 			}
 		}
 	}

@@ -25,10 +25,12 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	baseversion "k8s.io/component-base/version"
 
+	"github.com/reeve/reeve/internal/cluster/openshift"
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/crd/catalog"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/profile"
 	"github.com/reeve/reeve/internal/project"
 )
 
@@ -49,8 +51,12 @@ type storedObject struct {
 
 func newStandIn() *standIn { return &standIn{kinds: builtInKinds()} }
 
-// load takes the objects that exist, and returns the CRDs among them.
-func (s *standIn) load(objects []manifest.Object) (catalog.Catalog, error) {
+// load takes a project's kinds and the objects that exist, and returns the CRDs among them.
+func (s *standIn) load(p *project.Project, existing ...manifest.Object) (catalog.Catalog, error) {
+	objects := slices.Concat(p.CRDs, existing)
+	if p.Profile == profile.OpenShift {
+		objects = slices.Concat(openshift.CRDs(), openshift.Objects(), objects)
+	}
 	definitions := catalog.Catalog{}
 	for _, object := range objects {
 		if project.IsCRD(object) {
@@ -78,14 +84,18 @@ func (s *standIn) store(content map[string]any) (kube.Ref, *kube.Object, error) 
 	kind := object.GroupVersionKind()
 	api, ok := s.find(kind)
 	if !ok || object.GetName() == "" {
-		return kube.Ref{}, nil, fmt.Errorf("an object needs a name and a known kind, and this is %q of %s", object.GetName(), describeKind(kind))
+		return kube.Ref{}, nil, fmt.Errorf("an object needs a name and a known kind, and this is %q of %s",
+			object.GetName(), describeKind(kind))
 	}
-	resource := &kube.Resource{GroupVersionResource: kind.GroupVersion().WithResource(api.Name), Kind: kind.Kind, Namespaced: api.Namespaced}
+	resource := &kube.Resource{
+		GroupVersionResource: kind.GroupVersion().WithResource(api.Name), Kind: kind.Kind, Namespaced: api.Namespaced,
+	}
 	ref := resource.Ref(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault), object.GetName())
 	object.SetNamespace(ref.Namespace)
 	if kind.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
 		encodeStringData(object.Object)
 	}
+	s.giveHost(&object, ref.Namespace)
 	s.objects = append(s.objects, storedObject{ref, object})
 	stored, err := parsed(object.Object)
 	return ref, stored, err
@@ -100,7 +110,9 @@ func encodeStringData(secret map[string]any) {
 	delete(secret, "stringData")
 }
 
-var requestInfo = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+var requestInfo = &request.RequestInfoFactory{
+	APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
+}
 
 func (s *standIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply, err := s.answer(r)
@@ -136,9 +148,9 @@ func (s *standIn) answer(r *http.Request) (any, error) {
 	switch patchType := types.PatchType(r.Header.Get("Content-Type")); {
 	case info.Verb == "list":
 		return selected(matching, r)
-	case info.Verb == "create":
-		return named(body)
-	case info.Verb == "update", len(matching) == 0 && patchType == types.ApplyYAMLPatchType:
+	case info.Verb == "create", len(matching) == 0 && patchType == types.ApplyYAMLPatchType:
+		return s.created(body, info.Namespace)
+	case info.Verb == "update":
 		return json.RawMessage(body), nil
 	case len(matching) == 0, info.Subresource == "log":
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}, info.Name)
@@ -152,13 +164,14 @@ func (s *standIn) answer(r *http.Request) (any, error) {
 	return matching[0].Object, nil
 }
 
-// named gives an object the name that generateName asks for.
-func named(body []byte) (any, error) {
+// created gives a new object the name that generateName asks for, and a Route its host.
+func (s *standIn) created(body []byte, namespace string) (any, error) {
 	var object unstructured.Unstructured
 	if err := object.UnmarshalJSON(body); err != nil {
 		return nil, err
 	}
 	object.SetName(cmp.Or(object.GetName(), admission.GeneratedName(object.GetGenerateName())))
+	s.giveHost(&object, namespace)
 	return object.Object, nil
 }
 
@@ -185,7 +198,8 @@ func (s *standIn) matching(info *request.RequestInfo) (objects []storedObject) {
 	for i := len(s.objects) - 1; i >= 0; i-- {
 		o := s.objects[i]
 		inNamespace := info.Namespace == "" || !o.Namespaced || o.Namespace == info.Namespace
-		if o.Group == info.APIGroup && o.Resource.Resource == info.Resource && inNamespace && (info.Name == "" || o.Name == info.Name) && !seen[o.String()] {
+		if o.Group == info.APIGroup && o.Resource.Resource == info.Resource && inNamespace &&
+			(info.Name == "" || o.Name == info.Name) && !seen[o.String()] {
 			seen[o.String()] = true
 			objects = append(objects, o)
 		}

@@ -29,7 +29,8 @@ func NewAPI(apiVersion, kind, plural string) (API, error) {
 		return API{}, fmt.Errorf("--api-version is %q, and must be GROUP/VERSION, such as cache.example.com/v1", apiVersion)
 	}
 	if !kindSyntax.MatchString(kind) {
-		return API{}, fmt.Errorf("--kind is %q, and must be letters and digits that begin with a capital, such as Memcached", kind)
+		return API{}, fmt.Errorf("--kind is %q, and must be letters and digits that begin with a capital, such as Memcached",
+			kind)
 	}
 	if kind == "List" {
 		return API{}, errors.New("--kind is List, which kubectl reads as a list of other objects: choose another name")

@@ -14,7 +14,10 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
+	"github.com/reeve/reeve/internal/crd/definition"
+	"github.com/reeve/reeve/internal/crd/editor"
+	"github.com/reeve/reeve/internal/manifest"
 )
 
 // files are templates with [[ ]] for delimiters, since Jinja has the braces. KIND in a path is the singular.
@@ -61,7 +64,11 @@ func Write(dir string, api API) (steps []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range edits {
+	schemas, err := editorSchemas(dir, api)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range append(edits, schemas...) {
 		step, err := e.apply()
 		if err != nil {
 			return steps, err
@@ -69,6 +76,29 @@ func Write(dir string, api API) (steps []string, err error) {
 		steps = append(steps, step)
 	}
 	return steps, nil
+}
+
+// editorSchemas returns the JSON Schema that the sample's first line points editors to, unless it is there.
+func editorSchemas(dir string, api API) (edits []edit, err error) {
+	text, err := fill("files/config/crd/KIND.yaml", api)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.Parse("the CRD", text)
+	if err != nil {
+		return nil, err
+	}
+	crd, err := definition.Decode(objects[0])
+	if err != nil {
+		return nil, err
+	}
+	schemas, err := editor.Files(crd)
+	for _, schema := range schemas {
+		if path := filepath.Join(dir, ".schemas", schema.Path); !exists(path) {
+			edits = append(edits, edit{path: path, text: schema.Text})
+		}
+	}
+	return edits, err
 }
 
 func fill(source string, api API) ([]byte, error) {
@@ -114,8 +144,10 @@ func addWatch(e edit, api API) (edit, error) {
 	if bytes.Contains(old, []byte("\r\n")) {
 		entry = strings.ReplaceAll(entry, "\n", "\r\n")
 	}
-	if after, err := pyyaml.Parse(e.path, slices.Concat(old, []byte(entry))); err != nil || len(after.Items) != len(before.Items)+1 {
-		return e, fmt.Errorf("%s does not end in a list of \"- \" entries, so one cannot be added; nothing was written", e.path)
+	if after, err := pyyaml.Parse(e.path, slices.Concat(old, []byte(entry))); err != nil ||
+		len(after.Items) != len(before.Items)+1 {
+		return e, fmt.Errorf("%s does not end in a list of \"- \" entries, so one cannot be added; nothing was written",
+			e.path)
 	}
 	return edit{path: e.path, text: []byte(entry), extend: true}, nil
 }

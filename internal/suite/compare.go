@@ -28,11 +28,11 @@ func DiffText(expected, actual string) string {
 // that the field is absent or null, {} that the mapping is empty, and a list must
 // have as many items, each compared in the same way.
 func DiffFields(expected, actual any) string {
-	return Diff(expected, narrow(actual, expected))
+	return Diff(expected, Narrow(actual, expected))
 }
 
-// narrow returns the part of actual that shape names.
-func narrow(actual, shape any) any {
+// Narrow returns the part of actual that shape names.
+func Narrow(actual, shape any) any {
 	switch typed := actual.(type) {
 	case map[string]any:
 		fields, _ := shape.(map[string]any)
@@ -42,7 +42,7 @@ func narrow(actual, shape any) any {
 		narrowed := map[string]any{}
 		for name, field := range fields {
 			if value, present := typed[name]; present || field == nil {
-				narrowed[name] = narrow(value, field)
+				narrowed[name] = Narrow(value, field)
 			}
 		}
 		return narrowed
@@ -50,7 +50,7 @@ func narrow(actual, shape any) any {
 		items, _ := shape.([]any)
 		narrowed := append([]any{}, typed...)
 		for i := range min(len(items), len(typed)) {
-			narrowed[i] = narrow(typed[i], items[i])
+			narrowed[i] = Narrow(typed[i], items[i])
 		}
 		return narrowed
 	}

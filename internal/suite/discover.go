@@ -39,7 +39,8 @@ func Discover(paths []string, formats []Format) (suites []*Suite, faults []error
 }
 
 func load(document manifest.Document, formats []Format, named bool) (*Suite, error) {
-	meant := named || document.Line == 0 || inTestFolder(document.File) && (document.Text == nil || caseList.Match(document.Text))
+	meant := named || document.Line == 0 ||
+		inTestFolder(document.File) && (document.Text == nil || caseList.Match(document.Text))
 	marked := slices.ContainsFunc(formats, func(f Format) bool { return bytes.Contains(document.Text, []byte(f.Mark)) })
 	if !meant && !marked {
 		return nil, nil

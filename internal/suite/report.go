@@ -7,15 +7,15 @@ import (
 	"io"
 	"strings"
 
-	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/junit"
-	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/source"
+	"github.com/reeve/reeve/internal/term"
 )
 
 // Report prints results as they come, and keeps them for the files that CI reads.
 type Report struct {
 	Out   io.Writer
-	Style console.Style
+	Style term.Style
 	// Quiet leaves out the cases that did not fail.
 	Quiet bool
 
@@ -35,9 +35,9 @@ type matrixRow struct {
 // AddFault counts a suite that could not be loaded as a failure.
 func (r *Report) AddFault(fault error) {
 	r.Failed++
-	fmt.Fprintf(r.Out, "%s %s\n", r.Style.Red("FAIL"), console.Printable(fault.Error()))
+	fmt.Fprintf(r.Out, "%s %s\n", r.Style.Red("FAIL"), term.Printable(fault.Error()))
 	c := junit.Case{Name: "load", Error: &junit.Note{Message: fault.Error()}}
-	if located, ok := errors.AsType[*manifest.Error](fault); ok {
+	if located, ok := errors.AsType[*source.Error](fault); ok {
 		c.Suite, c.File, c.Line = located.File, located.File, located.Line
 	}
 	r.junit.Add(c)
@@ -59,11 +59,14 @@ func (r *Report) AddSuite(results []Result) {
 	if name := results[0].Suite; name != "" {
 		heading += " (" + name + ")"
 	}
-	fmt.Fprintf(r.Out, "%s\n%s", r.Style.Bold(console.Printable(heading)), &text)
+	fmt.Fprintf(r.Out, "%s\n%s", r.Style.Bold(term.Printable(heading)), &text)
 }
 
 func (r *Report) record(result Result) {
-	c := junit.Case{Name: result.Name, Suite: result.File, File: result.File, Line: result.Line, Seconds: float64(result.Duration.Milliseconds()) / 1000}
+	c := junit.Case{
+		Name: result.Name, Suite: result.File, File: result.File, Line: result.Line,
+		Seconds: float64(result.Duration.Milliseconds()) / 1000,
+	}
 	switch {
 	case result.Skip != "":
 		r.Skipped++
@@ -82,19 +85,20 @@ func (r *Report) record(result Result) {
 }
 
 func (r *Report) describe(w io.Writer, result Result) {
-	name := console.Printable(result.Name)
+	name := term.Printable(result.Name)
 	switch {
 	case result.Skip != "":
-		fmt.Fprintf(w, "  %s %s: %s\n", r.Style.Cyan("skip"), name, console.Printable(result.Skip))
+		fmt.Fprintf(w, "  %s %s: %s\n", r.Style.Cyan("skip"), name, term.Printable(result.Skip))
 	case result.Failure != "":
 		fmt.Fprintf(w, "  %s %s\n", r.Style.Red("FAIL"), name)
 		for line := range strings.Lines(fmt.Sprintf("%s:%d: %s", result.File, result.Line, result.Failure)) {
-			fmt.Fprintf(w, "       %s\n", r.colourDiff(console.Printable(strings.TrimSuffix(line, "\n"))))
+			fmt.Fprintf(w, "       %s\n", r.colourDiff(term.Printable(strings.TrimSuffix(line, "\n"))))
 		}
 	case result.Verdict != nil && result.Verdict.Rule != NoRule:
-		fmt.Fprintf(w, "  %s   %s %s\n", r.Style.Green("ok"), name, r.Style.Dim("("+result.Verdict.Actual+": "+result.Verdict.Rule+")"))
+		fmt.Fprintf(w, "  %s   %s %s\n", r.Style.Green("ok"), name,
+			r.Style.Dim("("+result.Verdict.Actual+": "+result.Verdict.Rule+")"))
 	case result.Note != "":
-		fmt.Fprintf(w, "  %s   %s %s\n", r.Style.Green("ok"), name, r.Style.Dim("("+console.Printable(result.Note)+")"))
+		fmt.Fprintf(w, "  %s   %s %s\n", r.Style.Green("ok"), name, r.Style.Dim("("+term.Printable(result.Note)+")"))
 	default:
 		fmt.Fprintf(w, "  %s   %s\n", r.Style.Green("ok"), name)
 	}

@@ -10,12 +10,12 @@ import (
 	"sync"
 	"unicode"
 
-	"golang.org/x/term"
+	xterm "golang.org/x/term"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/reeve/reeve/internal/cli/console"
-	"github.com/reeve/reeve/internal/dev/rig"
-	"github.com/reeve/reeve/internal/dev/track"
+	"github.com/reeve/reeve/internal/harness"
+	"github.com/reeve/reeve/internal/harness/track"
+	"github.com/reeve/reeve/internal/term"
 )
 
 // maxFields is how many of a change's fields are named.
@@ -26,6 +26,7 @@ const maxFields = 3
 type Screen struct {
 	results, progress stream
 
+	// mu guards what follows, and keeps lines whole.
 	mu      sync.Mutex
 	live    bool
 	pinned  []string // the tree, while live
@@ -35,21 +36,24 @@ type Screen struct {
 
 type stream struct {
 	io.Writer
-	console.Style
+	term.Style
 }
 
 // New returns a screen, which is live if that is wanted and results go to a terminal.
 func New(results, progress io.Writer, live bool) *Screen {
 	return &Screen{
-		results:  stream{results, console.StyleFor(results)},
-		progress: stream{progress, console.StyleFor(progress)},
+		results:  stream{results, term.StyleFor(results)},
+		progress: stream{progress, term.StyleFor(progress)},
 		printed:  map[types.UID][]string{},
-		live:     live && console.IsTerminal(results) && os.Getenv("TERM") != "dumb",
+		live:     live && term.IsTerminal(results) && os.Getenv("TERM") != "dumb",
 	}
 }
 
 // Step reports progress.
 func (s *Screen) Step(text string) { s.print(s.progress, s.progress.Dim("· "+printable(text))) }
+
+// Output shows what a task printed.
+func (s *Screen) Output(text string) { s.print(s.progress, s.progress.Cyan("» ")+hanging(text)) }
 
 // Done reports a success.
 func (s *Screen) Done(text string) { s.print(s.progress, s.progress.Green("✓ ")+printable(text)) }
@@ -70,7 +74,8 @@ func (s *Screen) Change(change track.Change) {
 		s.print(out, out.Red("- ")+name)
 	case track.Changed:
 		fields := strings.Join(change.Fields[:min(len(change.Fields), maxFields)], ", ")
-		if more := len(change.Fields) - maxFields; more > 0 {
+		more := len(change.Fields) - maxFields
+		if more > 0 {
 			fields += fmt.Sprintf(" and %d more", more)
 		}
 		s.print(out, out.Yellow("~ ")+name+"  "+out.Dim(printable(fields)))
@@ -79,13 +84,14 @@ func (s *Screen) Change(change track.Change) {
 
 // Show redraws the tree. Where it cannot redraw, it prints the resources that
 // have their result and look different from when they were last printed.
-func (s *Screen) Show(resources []rig.Resource) {
+func (s *Screen) Show(resources []harness.Resource) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var lines []string
 	for _, resource := range resources {
 		own := tree(resource, s.results.Style)
-		if uid := resource.Resource.GetUID(); s.live || !resource.Pending && !slices.Equal(own, s.printed[uid]) {
+		uid := resource.Resource.GetUID()
+		if s.live || !resource.Pending && !slices.Equal(own, s.printed[uid]) {
 			lines, s.printed[uid] = append(lines, own...), own
 		}
 	}
@@ -143,7 +149,8 @@ func (s *Screen) draw() string {
 	if len(lines) == 0 {
 		return ""
 	}
-	if room := s.rows() * 2 / 3; len(lines) > room+1 {
+	room := s.rows() * 2 / 3
+	if len(lines) > room+1 {
 		lines = append(lines[:room:room], s.results.Dim(fmt.Sprintf("… and %d more lines", len(lines)-room)))
 	}
 	s.drawn = len(lines)
@@ -152,7 +159,7 @@ func (s *Screen) draw() string {
 
 func (s *Screen) rows() int {
 	if file, ok := s.results.Writer.(*os.File); ok {
-		if _, rows, err := term.GetSize(int(file.Fd())); err == nil && rows > 0 {
+		if _, rows, err := xterm.GetSize(int(file.Fd())); err == nil && rows > 0 {
 			return rows
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/reeve/reeve/internal/cli/console"
-	"github.com/reeve/reeve/internal/dev/rig"
-	"github.com/reeve/reeve/internal/dev/track"
+	"github.com/reeve/reeve/internal/harness"
+	"github.com/reeve/reeve/internal/harness/track"
+	"github.com/reeve/reeve/internal/term"
 )
 
 // Name is how an object is called in all output: its kind, namespace and name.
@@ -20,13 +20,14 @@ func Name(object *track.Object) string {
 }
 
 // tree returns a resource's lines, after an empty one.
-func tree(resource rig.Resource, style console.Style) []string {
+func tree(resource harness.Resource, style term.Style) []string {
 	lines := []string{"", style.Bold(printable(Name(resource.Resource))) + "  " + verdict(resource, style)}
 	stem := "   "
 	if len(resource.Children) > 0 {
 		stem = style.Dim("│") + "  "
 	}
-	if text := conditions(resource.Resource, style); text != "" {
+	text := conditions(resource.Resource, style)
+	if text != "" {
 		lines = append(lines, stem+text)
 	}
 	for line := range strings.Lines(resource.Failure()) {
@@ -35,19 +36,19 @@ func tree(resource rig.Resource, style console.Style) []string {
 	return append(lines, children(resource.Family, style)...)
 }
 
-func verdict(resource rig.Resource, style console.Style) string {
+func verdict(resource harness.Resource, style term.Style) string {
 	switch {
 	case resource.Failure() != "":
 		return style.Red("✗ failed")
 	case resource.Resource.GetDeletionTimestamp() != nil:
 		return style.Cyan("… deleting")
 	case resource.Pending:
-		return style.Cyan("… reconciling")
+		return style.Cyan(strings.TrimSpace("… reconciling  " + printable(resource.Activity())))
 	}
 	return style.Green("✓ reconciled")
 }
 
-func conditions(resource *track.Object, style console.Style) string {
+func conditions(resource *track.Object, style term.Style) string {
 	all := track.Conditions(resource)
 	slices.SortFunc(all, func(a, b metav1.Condition) int { return strings.Compare(a.Type, b.Type) })
 	var words []string
@@ -57,7 +58,7 @@ func conditions(resource *track.Object, style console.Style) string {
 	return style.Dim(printable(strings.Join(words, "  ")))
 }
 
-func children(family track.Family, style console.Style) []string {
+func children(family track.Family, style term.Style) []string {
 	names := make([]string, len(family.Children))
 	kindWidth, nameWidth := 0, 0
 	for i, child := range family.Children {

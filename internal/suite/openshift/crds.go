@@ -115,7 +115,9 @@ func (t target) build(patch []byte) (*admission.Definition, error) {
 		return nil, err
 	}
 	crd := *whole.CRD()
-	at := slices.IndexFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == t.version })
+	at := slices.IndexFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return v.Name == t.version
+	})
 	if at < 0 {
 		return nil, fmt.Errorf("the CRD has no version %s", t.version)
 	}

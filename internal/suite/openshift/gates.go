@@ -57,7 +57,9 @@ func (g *gateFiles) statesFor(crd manifest.Object, profile string) (manifest.Obj
 	if err != nil {
 		return manifest.Object{}, err
 	}
-	read, _ := g.byFolder.LoadOrStore(folder, sync.OnceValues(func() ([]manifest.Object, error) { return manifest.ReadFile(folder) }))
+	read, _ := g.byFolder.LoadOrStore(folder, sync.OnceValues(func() ([]manifest.Object, error) {
+		return manifest.ReadFile(folder)
+	}))
 	all, err := read.(func() ([]manifest.Object, error))()
 	sets, majors := annotationList(crd, featureSetKey), annotationList(crd, majorVersionKey)
 	if len(sets) == 0 {
@@ -104,7 +106,9 @@ func listsGate(states manifest.Object, list, name string) bool {
 }
 
 func annotationList(object manifest.Object, key string) []string {
-	return strings.FieldsFunc(object.Text("metadata", "annotations", key), func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.FieldsFunc(object.Text("metadata", "annotations", key), func(r rune) bool {
+		return r == ',' || r == ' '
+	})
 }
 
 func overlap(a, b []string) bool {

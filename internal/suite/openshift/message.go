@@ -14,11 +14,13 @@ var (
 	// beforeValue is the part of an error that the offending value follows.
 	beforeValue = regexp.MustCompile(`(?:Invalid|Duplicate|Unsupported) value: `)
 	// printedValue is a scalar, or the opening of a composite as Go or JSON prints it.
-	printedValue = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"|null|true|false|-?[0-9][0-9.e+-]*|((?:map\[string\]|\[\])(?:interface \{\}|\w+))?[{\[])`)
+	printedValue = regexp.MustCompile(
+		`^(?:"(?:[^"\\]|\\.)*"|null|true|false|-?[0-9][0-9.e+-]*|((?:map\[string\]|\[\])(?:interface \{\}|\w+))?[{\[])`)
 	// typeAsValue begins a quotation that starts at what older servers print for a CEL rule's value.
 	typeAsValue = regexp.MustCompile(`^"(?:object|array|string|integer|number|boolean|null)": `)
 	// nextError is the start of a further error in a list of them.
-	nextError = regexp.MustCompile(`, \S+: (?:Invalid value|Duplicate value|Unsupported value|Required value|Forbidden|Too long|Too many|Not found)`)
+	nextError = regexp.MustCompile(
+		`, \S+: (?:Invalid value|Duplicate value|Unsupported value|Required value|Forbidden|Too long|Too many|Not found)`)
 )
 
 // refusal is the server's answer to a write that it rejects.
@@ -122,7 +124,8 @@ func afterComposite(text string) string {
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return text[i+1:]
 			}
 		}

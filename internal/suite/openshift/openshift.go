@@ -97,7 +97,8 @@ func (c caseSpec) runOnAll(ctx context.Context, selected func() ([]target, error
 		return suite.Failf("%v", err)
 	}
 	for _, target := range targets {
-		if outcome = c.run(ctx, target); outcome.Failure != "" {
+		outcome = c.run(ctx, target)
+		if outcome.Failure != "" {
 			outcome.Failure = "with " + filepath.Base(target.file.File) + ": " + outcome.Failure
 			break
 		}

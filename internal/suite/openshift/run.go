@@ -107,7 +107,9 @@ func (a *attempt) writeStatus(ctx context.Context, what string, from map[string]
 }
 
 // write returns nil only when the write succeeded and was meant to.
-func (a *attempt) write(ctx context.Context, what string, object map[string]any, status bool, wantError string) (err error) {
+func (a *attempt) write(
+	ctx context.Context, what string, object map[string]any, status bool, wantError string,
+) (err error) {
 	a.last, err = a.definition.Admit(ctx, admission.Request{Object: object, Old: a.stored, Status: status, Explain: true})
 	if err != nil {
 		return err
@@ -164,8 +166,10 @@ func (a *attempt) compare() error {
 
 // withoutIdentity removes the metadata that upstream does not compare.
 func withoutIdentity(object map[string]any) map[string]any {
-	admission.DropSystemFields(object)
-	for _, name := range []string{"name", "namespace", "generateName", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"} {
+	manifest.DropServerFields(object)
+	for _, name := range []string{
+		"name", "namespace", "generateName", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink",
+	} {
 		unstructured.RemoveNestedField(object, "metadata", name)
 	}
 	return object

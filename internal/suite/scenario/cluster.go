@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/reeve/reeve/internal/dev/install"
-	"github.com/reeve/reeve/internal/embedded"
+	"github.com/reeve/reeve/internal/apply"
+	"github.com/reeve/reeve/internal/cluster/embedded"
 )
 
 // cluster is the embedded cluster, with the administrator's clients.
@@ -23,9 +23,9 @@ type cluster struct {
 	metadata metadata.Interface
 	// strict is for what a test writes, where an unknown field is a mistake.
 	// lenient is for a project's own manifests, which `dev` would apply too.
-	strict, lenient *install.Installer
+	strict, lenient apply.Applier
 	// pristine is what was there before any operator.
-	pristine census
+	pristine objectSet
 	// served are the kinds as of the last [cluster.discover].
 	served []kind
 }
@@ -35,29 +35,27 @@ func startCluster(ctx context.Context, start embedded.Starter) (*cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{Cluster: started}
-	if err := c.connect(ctx); err != nil {
-		return nil, errors.Join(err, c.Close())
+	c, err := connect(started)
+	if err == nil {
+		c.pristine, err = c.listAll(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, started.Close())
 	}
 	return c, nil
 }
 
-func (c *cluster) connect(ctx context.Context) (err error) {
-	config := c.Config()
+func connect(started embedded.Cluster) (*cluster, error) {
+	c, config := &cluster{Cluster: started}, started.Config()
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	quiet := func(string) {}
-	var faults [5]error
+	var faults [4]error
 	c.typed, faults[0] = kubernetes.NewForConfig(config)
 	c.dynamic, faults[1] = dynamic.NewForConfig(config)
 	c.metadata, faults[2] = metadata.NewForConfig(config)
-	c.strict, faults[3] = install.New(config, quiet)
-	c.lenient, faults[4] = install.New(config, quiet)
-	if err := errors.Join(faults[:]...); err != nil {
-		return err
-	}
+	c.lenient, faults[3] = apply.New(config, func(string) {})
+	c.strict = c.lenient
 	c.strict.Strict = true
-	c.pristine, err = c.count(ctx)
-	return err
+	return c, errors.Join(faults[:]...)
 }
 
 // kind is a kind as the cluster prefers to serve it.

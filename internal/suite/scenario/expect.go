@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/suite"
 )
@@ -23,7 +24,7 @@ import (
 const conditionsKey = "conditions"
 
 // verify returns the first of a step's expectations that is not met.
-func (s *scenario) verify(ctx context.Context, step step, heard []request) error {
+func (s *scenario) verify(ctx context.Context, step step, heard []outside.Request) error {
 	for _, expected := range step.expect {
 		if err := s.verifyObject(ctx, expected); err != nil {
 			return at(expected.line, err)
@@ -32,7 +33,7 @@ func (s *scenario) verify(ctx context.Context, step step, heard []request) error
 	for _, m := range step.absent {
 		object, live, err := s.find(ctx, m)
 		if live != nil {
-			err = fmt.Errorf("%s exists%s", object, s.journal.blame(object.String()))
+			err = fmt.Errorf("%s exists%s", object, s.history.runs().blame(object.String()))
 		}
 		if err != nil {
 			return at(m.line, err)
@@ -68,60 +69,73 @@ func (s *scenario) verifyObject(ctx context.Context, expected fieldsOf) error {
 	case len(expected.fields) == 0:
 		return nil
 	}
-	live.Object[conditionsKey] = conditionsOf(live)
-	if object.is("Secret") {
-		live.Object["stringData"] = stringDataOf(live)
+	actual := suite.Narrow(withShorthands(live.Object), expected.fields).(map[string]any)
+	if suite.Diff(expected.fields, actual) == "" {
+		return nil
 	}
-	if diff := suite.DiffFields(expected.fields, live.Object); diff != "" {
-		return fmt.Errorf("%s differs%s\n%s", object, s.journal.blame(object.String()), diff)
-	}
-	return nil
+	// A value that the test expects is no secret from it. Any other may be.
+	wanted, found := leaves(expected.fields), leaves(actual)
+	hidden := s.history.secretsSoFar().hide(withShorthands(live.Object))
+	hidden = suite.Narrow(mask(hidden, hidden), expected.fields).(map[string]any)
+	diff := suite.Diff(expected.fields, rewrite(hidden, func(path string, field any) (any, bool) {
+		if leaf, ok := found[path]; ok && wanted[path] == leaf {
+			return leaf, true
+		}
+		return field, true
+	}))
+	blame := s.history.runs().blame(object.String(), differences(expected.fields, actual)...)
+	return fmt.Errorf("%s differs%s\n%s", object, blame, diff)
 }
 
 // alternatives is a line with the objects of the same kind that the role did ask for.
 func (s *scenario) alternatives(missing ref) string {
 	var names []string
-	for _, object := range s.journal.touched() {
+	for _, object := range s.touched() {
 		if object.groupKind() == missing.groupKind() && object.String() != missing.String() {
 			names = append(names, object.String())
 		}
 	}
 	if len(names) == 0 {
-		return s.journal.blame(missing.String())
+		return s.history.runs().blame(missing.String())
 	}
 	return "\nthe role asked for " + strings.Join(names, ", ")
 }
 
-func conditionsOf(object *unstructured.Unstructured) map[string]any {
-	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
-	list, _ := field.([]any)
+// withShorthands adds what an expectation may name besides an object's own fields, and returns the object.
+func withShorthands(fields map[string]any) map[string]any {
+	if fields == nil {
+		return nil
+	}
+	object := manifest.Object{Content: fields}
+	conditions, _ := object.Get("status", "conditions").([]any)
 	byType := map[string]any{}
-	for _, item := range list {
-		fields, _ := item.(map[string]any)
-		byType[fmt.Sprint(fields["type"])] = fields
+	for _, item := range conditions {
+		condition, _ := item.(map[string]any)
+		byType[fmt.Sprint(condition["type"])] = condition
 	}
-	return byType
+	fields[conditionsKey] = byType
+	if object.APIVersion() == "v1" && object.Kind() == "Secret" {
+		data, _ := fields["data"].(map[string]any)
+		texts := map[string]any{}
+		for key := range data {
+			text, _ := base64.StdEncoding.DecodeString(object.Text("data", key)) // The server encoded it.
+			texts[key] = string(text)
+		}
+		fields["stringData"] = texts
+	}
+	return fields
 }
 
-func stringDataOf(secret *unstructured.Unstructured) map[string]any {
-	data, _, _ := unstructured.NestedStringMap(secret.Object, "data")
-	texts := map[string]any{}
-	for key, encoded := range data {
-		text, _ := base64.StdEncoding.DecodeString(encoded) // The server encoded it.
-		texts[key] = string(text)
-	}
-	return texts
-}
-
-func (e expectedRequest) verify(heard []request) error {
+func (e expectedRequest) verify(heard []outside.Request) error {
 	matched, diff := 0, ""
 	var seen strings.Builder
 	for _, r := range heard {
 		seen.WriteString("\n  " + r.String())
-		if !e.matches(r) {
+		if !e.Matches(r) {
 			continue
 		}
-		if differs := e.diffBody(r); differs != "" {
+		differs := e.diffBody(r)
+		if differs != "" {
 			diff = fmt.Sprintf("the body of %s differs\n%s", r, differs)
 		} else {
 			matched++
@@ -138,13 +152,13 @@ func (e expectedRequest) verify(heard []request) error {
 	return fmt.Errorf("%d of this step's requests match, of these:%s", matched, &seen)
 }
 
-func (e expectedRequest) diffBody(r request) string {
+func (e expectedRequest) diffBody(r outside.Request) string {
 	if e.json == nil {
 		return ""
 	}
 	var body any
-	if kjson.Unmarshal(r.body, &body) != nil {
-		body = string(r.body)
+	if kjson.Unmarshal(r.Body, &body) != nil {
+		body = string(r.Body)
 	}
 	return suite.DiffFields(e.json, body)
 }
@@ -157,10 +171,11 @@ func (s *scenario) verifyGolden(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	actual = actual.without(s.volatile).masked()
+	secrets := s.history.secretsSoFar()
+	actual = actual.masked(secrets).without(s.volatile)
 	objects, err := manifest.ReadFile(path)
 	if err == nil {
-		err = s.compare(snapshotOf(objects), actual)
+		err = s.history.runs().compare(snapshotOf(objects).masked(secrets).without(s.volatile), actual, nil)
 	}
 	switch {
 	case err == nil:
@@ -176,7 +191,8 @@ func (s *scenario) verifyGolden(ctx context.Context, path string) error {
 
 func writeGolden(path string, objects snapshot) error {
 	// A slip in the path must not cost a file that somebody wrote.
-	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !strings.Contains(string(old), strings.TrimSpace(goldenHeading)) {
+	old, err := os.ReadFile(path)
+	if err == nil && len(old) > 0 && !strings.Contains(string(old), strings.TrimSpace(goldenHeading)) {
 		return fmt.Errorf("%s was not written by --update, so it is left as it is: delete it to have it replaced", path)
 	}
 	var text strings.Builder

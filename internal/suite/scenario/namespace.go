@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// takeOverNamespaces takes their finalizers off the namespaces that are not in the census, so that sweeping need not
+// takeOverNamespaces takes their finalizers off the namespaces that are not in the set, so that sweeping need not
 // wait five seconds for their controller. One that is terminating already is left to that controller: it deletes
-// by name, and if overtaken it would empty the next trial's namespace.
-func (c *cluster) takeOverNamespaces(ctx context.Context, keep census) error {
+// by name, and if overtaken it would empty the next fixture's namespace.
+func (c *cluster) takeOverNamespaces(ctx context.Context, keep objectSet) error {
 	namespaces := c.typed.CoreV1().Namespaces()
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		list, err := namespaces.List(ctx, metav1.ListOptions{})
@@ -52,6 +52,8 @@ func (c *cluster) closeNamespace(ctx context.Context, name string) error {
 // forgotten reports whether admission, which reads from a cache, no longer takes a deleted namespace for terminating.
 func (c *cluster) forgotten(ctx context.Context, namespace string) bool {
 	probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
-	_, err := c.typed.CoreV1().ConfigMaps(namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	_, err := c.typed.CoreV1().ConfigMaps(namespace).Create(ctx, probe, metav1.CreateOptions{
+		DryRun: []string{metav1.DryRunAll},
+	})
 	return !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

@@ -2,27 +2,27 @@ package scenario
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/source"
 	"github.com/reeve/reeve/internal/suite"
 )
 
 const scenariosKind = "ScenarioSuite"
 
 var (
-	settingKeys     = []string{"given", "stubs", "volatile"}
+	setupKeys       = []string{"given", "stubs", "volatile"}
 	actionKeys      = []string{"apply", "edit", "delete"}
 	expectationKeys = []string{"expect", "absent", "requests", "golden"}
-	stepKeys        = slices.Concat([]string{"name", "stubs", "refused", "fails", "within"}, actionKeys, expectationKeys)
+	stepKeys        = slices.Concat(strings.Fields("name stubs refused fails within"), actionKeys, expectationKeys)
 )
 
 // step is at most one action, and what should be so afterwards.
@@ -30,7 +30,7 @@ type step struct {
 	title string
 	line  int
 	// stubs is nil if the step changes none.
-	stubs *stubs
+	stubs *outside.Stubs
 
 	apply  []manifest.Object
 	edit   []fieldsOf
@@ -52,7 +52,7 @@ type fieldsOf struct {
 }
 
 type expectedRequest struct {
-	requestPattern
+	outside.Pattern
 	line int
 	// json is nil for any body, and times is negative for once or more.
 	json  any
@@ -63,26 +63,28 @@ func (r *Runner) loadScenarios(document manifest.Object) (*suite.Suite, error) {
 	if document.Kind() != scenariosKind {
 		return nil, nil
 	}
-	operator, err := r.subjectOf(document)
+	operator, err := r.operatorOf(document)
 	if err != nil {
 		return nil, err
 	}
-	f := suite.ReadFields(document, append([]string{"kind", "name", "cases"}, settingKeys...)...)
+	f := manifest.ReadFields(document, append([]string{"kind", "name", "cases"}, setupKeys...)...)
 	loaded := &suite.Suite{Name: f.String("name"), File: document.File, Serial: true}
-	shared, names := readSetting(f, setting{}), map[string]bool{}
-	for _, item := range f.List("cases", append([]string{"name", "steps", "skip"}, settingKeys...)...) {
+	shared, names := readSetup(f, setup{}), map[string]bool{}
+	for _, item := range f.List("cases", append([]string{"name", "steps", "skip"}, setupKeys...)...) {
 		item.Require("name")
-		name, from, steps := item.String("name"), readSetting(item, shared), readSteps(item)
+		name, from, steps := item.String("name"), readSetup(item, shared), readSteps(item)
 		if names[name] && name != "" {
 			item.Faultf("name", "another case is named %q", name)
 		}
 		names[name] = true
-		loaded.Cases = append(loaded.Cases, suite.Case{
-			Name: name, Line: item.Line, Skip: item.String("skip"),
-			Run: r.run(operator, true, func(ctx context.Context, s *stage) (suite.Outcome, error) {
-				return playScenario(ctx, s, from, steps, r.options.Update)
-			}),
+		c := r.newCase(name, item.Line, operator, true, func(ctx context.Context, on *installation) (suite.Outcome, error) {
+			return playScenario(ctx, on, from, steps, r.options.Update)
 		})
+		c.Skip = item.String("skip")
+		if c.Skip == "" {
+			operator.scripts = append(operator.scripts, scriptOf(name, operator, from, steps))
+		}
+		loaded.Cases = append(loaded.Cases, c)
 	}
 	if len(loaded.Cases) == 0 {
 		f.Faultf("cases", "the suite has no cases")
@@ -94,29 +96,23 @@ func (r *Runner) loadScenarios(document manifest.Object) (*suite.Suite, error) {
 	return loaded, nil
 }
 
-// readSetting adds to the setting of what is around it.
-func readSetting(f suite.Fields, around setting) setting {
-	return setting{
+// readSetup adds to the setup of what is around it.
+func readSetup(f manifest.Fields, around setup) setup {
+	return setup{
 		given:    slices.Concat(around.given, readObjects(f, "given")),
-		stubs:    readStubs(f).over(around.stubs),
+		stubs:    outside.ReadKey(f).Over(around.stubs),
 		volatile: slices.Concat(around.volatile, f.Strings("volatile")),
 	}
 }
 
-func besideSuite(f suite.Fields, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(f.File), path)
-}
-
 // readObjects reads an object, the name of a file or folder of them, or a list of those.
-func readObjects(f suite.Fields, key string) (objects []manifest.Object) {
+func readObjects(f manifest.Fields, key string) (objects []manifest.Object) {
 	if !f.Has(key) {
 		return nil
 	}
 	paths := [][]string{{key}}
-	if items, _ := f.Content[key].([]any); len(items) > 0 {
+	items, _ := f.Content[key].([]any)
+	if len(items) > 0 {
 		paths = nil
 		for i := range items {
 			paths = append(paths, []string{key, strconv.Itoa(i)})
@@ -128,9 +124,9 @@ func readObjects(f suite.Fields, key string) (objects []manifest.Object) {
 	return objects
 }
 
-func readObjectsAt(f suite.Fields, path []string) []manifest.Object {
+func readObjectsAt(f manifest.Fields, path []string) []manifest.Object {
 	fault := func(format string, args ...any) {
-		f.Fault(&manifest.Error{File: f.File, Line: f.LineAt(path...), Err: fmt.Errorf(format, args...)})
+		f.Fault(source.At(f.File, f.LineAt(path...)).Errorf(format, args...))
 	}
 	if object, ok := f.Child(path...); ok {
 		if object.APIVersion() == "" || object.Kind() == "" || object.Name() == "" {
@@ -143,8 +139,9 @@ func readObjectsAt(f suite.Fields, path []string) []manifest.Object {
 		fault("%s takes an object, the name of a file, or a list of those", path[0])
 		return nil
 	}
-	objects, err := manifest.ReadFile(besideSuite(f, name))
-	if objects = slices.DeleteFunc(objects, project.IsKustomization); err != nil {
+	objects, err := manifest.ReadFile(f.Beside(name))
+	objects = slices.DeleteFunc(objects, project.IsKustomization)
+	if err != nil {
 		fault("%w", err)
 	} else if len(objects) == 0 {
 		fault("%s holds no objects", name)
@@ -152,11 +149,12 @@ func readObjectsAt(f suite.Fields, path []string) []manifest.Object {
 	return objects
 }
 
-func readSteps(f suite.Fields) (steps []step) {
+func readSteps(f manifest.Fields) (steps []step) {
 	for i, item := range f.List("steps", stepKeys...) {
 		s := readStep(item)
 		s.title = "step " + strconv.Itoa(i+1)
-		if name := item.String("name"); name != "" {
+		name := item.String("name")
+		if name != "" {
 			s.title += " (" + name + ")"
 		}
 		steps = append(steps, s)
@@ -167,17 +165,17 @@ func readSteps(f suite.Fields) (steps []step) {
 	return steps
 }
 
-func readStep(f suite.Fields) step {
+func readStep(f manifest.Fields) step {
 	s := step{
 		line: f.Line, apply: readObjects(f, "apply"), edit: readFieldsOf(f, "edit"), delete: readMentions(f, "delete"),
 		refused: f.String("refused"), fails: f.String("fails"), golden: f.String("golden"),
 		expect: readFieldsOf(f, "expect"), absent: readMentions(f, "absent"), requests: readRequests(f),
 	}
 	if f.Has("stubs") {
-		s.stubs = new(readStubs(f))
+		s.stubs = new(outside.ReadKey(f))
 	}
 	if s.golden != "" {
-		s.golden = besideSuite(f, s.golden)
+		s.golden = f.Beside(s.golden)
 	}
 	if f.Has("within") {
 		var err error
@@ -193,7 +191,7 @@ func readStep(f suite.Fields) step {
 }
 
 // checkStep refuses a step that is ambiguous, or that could not fail.
-func checkStep(f suite.Fields) {
+func checkStep(f manifest.Fields) {
 	for _, key := range []string{"refused", "fails", "golden"} {
 		if f.Content[key] == "" {
 			f.Faultf(key, "%s is empty", key)
@@ -210,7 +208,7 @@ func checkStep(f suite.Fields) {
 	}
 }
 
-func readFieldsOf(parent suite.Fields, key string) (objects []fieldsOf) {
+func readFieldsOf(parent manifest.Fields, key string) (objects []fieldsOf) {
 	f := parent.Section(key)
 	for _, name := range f.Keys() {
 		if !strings.Contains(name, "/") {
@@ -228,11 +226,12 @@ func readFieldsOf(parent suite.Fields, key string) (objects []fieldsOf) {
 }
 
 // spellOutConditions turns `Ready: true` into `Ready: {status: "True"}`.
-func spellOutConditions(f suite.Fields, expected fieldsOf) {
+func spellOutConditions(f manifest.Fields, expected fieldsOf) {
 	written, present := expected.fields[conditionsKey]
 	conditions, ok := written.(map[string]any)
 	if present && !ok {
-		f.Fault(&manifest.Error{File: f.File, Line: expected.line, Err: errors.New("conditions maps each type to true, false or fields, as in {Ready: true}")})
+		at := source.At(f.File, expected.line)
+		f.Fault(at.Errorf("conditions maps each type to true, false or fields, as in {Ready: true}"))
 	}
 	for name, condition := range conditions {
 		if condition == nil {
@@ -249,9 +248,9 @@ func spellOutConditions(f suite.Fields, expected fieldsOf) {
 	}
 }
 
-func readRequests(parent suite.Fields) (requests []expectedRequest) {
+func readRequests(parent manifest.Fields) (requests []expectedRequest) {
 	for _, f := range parent.List("requests", "method", "url", "json", "times") {
-		r := expectedRequest{requestPattern: readPattern(f), line: f.Line, json: f.Content["json"], times: -1}
+		r := expectedRequest{Pattern: outside.ReadPattern(f), line: f.Line, json: f.Content["json"], times: -1}
 		if f.Has("times") {
 			r.times = f.Int("times", 0, math.MaxInt32)
 		}

@@ -8,14 +8,16 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/record"
 	"github.com/reeve/reeve/internal/spell"
-	"github.com/reeve/reeve/internal/suite"
 )
 
 // ref names an object on the cluster.
@@ -24,8 +26,19 @@ type ref struct {
 	namespace, name string
 }
 
-func refOf(r kube.Ref) ref {
-	return ref{kind{r.GroupVersionResource, r.Kind, r.Namespaced}, r.Namespace, r.Name}
+// refOf finds the kind of an object that a record names. One that the cluster no longer has gets the usual plural.
+func (c *cluster) refOf(r record.Ref) ref {
+	named := schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
+	isNamed := func(k kind) bool { return k.groupKind() == named.GroupKind() }
+	if !slices.ContainsFunc(c.served, isNamed) {
+		_ = c.discover() // The usual plural stands in.
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(named)
+	i := slices.IndexFunc(c.served, isNamed)
+	if i >= 0 {
+		resource.Resource = c.served[i].Resource
+	}
+	return ref{kind{resource, r.Kind, r.Namespace != ""}, r.Namespace, r.Name}
 }
 
 func (r ref) String() string { return describe(r.kind.name, r.namespace, r.name) }
@@ -54,16 +67,19 @@ func (c *cluster) get(ctx context.Context, r ref) (*unstructured.Unstructured, e
 
 // delete is kubectl's, with no grace period.
 func (c *cluster) delete(ctx context.Context, r ref) error {
-	return c.objects(r).Delete(ctx, r.name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	return c.objects(r).Delete(ctx, r.name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
 }
 
-// mention is how a suite names an object: Kind/name or Kind/namespace/name, with Kind.group where two groups have the kind.
+// mention is how a suite names an object: Kind/name or Kind/namespace/name,
+// with Kind.group where two groups have the kind.
 type mention struct {
 	kind, group, namespace, name string
 	line                         int
 }
 
-func readMention(f suite.Fields, key, text string) mention {
+func readMention(f manifest.Fields, key, text string) mention {
 	parts := strings.Split(text, "/")
 	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
 		f.Faultf(key, "%q names no object: write Kind/name or Kind/namespace/name", text)
@@ -77,7 +93,7 @@ func readMention(f suite.Fields, key, text string) mention {
 	return m
 }
 
-func readMentions(f suite.Fields, key string) (mentions []mention) {
+func readMentions(f manifest.Fields, key string) (mentions []mention) {
 	for _, text := range f.Strings(key) {
 		mentions = append(mentions, readMention(f, key, text))
 	}
@@ -85,38 +101,41 @@ func readMentions(f suite.Fields, key string) (mentions []mention) {
 }
 
 // resolve finds the kind. An unknown one is an error, or a misspelt absence would pass.
-func (t *trial) resolve(m mention) (ref, error) {
-	matches := t.kindsNamed(m)
+func (f *fixture) resolve(m mention) (ref, error) {
+	matches := f.kindsNamed(m)
 	if len(matches) == 0 {
-		if err := t.discover(); err != nil {
+		if err := f.discover(); err != nil {
 			return ref{}, err
 		}
-		matches = t.kindsNamed(m)
+		matches = f.kindsNamed(m)
 	}
 	if len(matches) == 0 {
 		var names []string
-		for _, k := range t.served {
+		for _, k := range f.served {
 			names = append(names, k.name)
 		}
-		return ref{}, at(m.line, fmt.Errorf("the cluster has no kind %s%s", strings.TrimSuffix(m.kind+"."+m.group, "."), spell.Hint(m.kind, names)))
+		name := strings.TrimSuffix(m.kind+"."+m.group, ".")
+		return ref{}, at(m.line, fmt.Errorf("the cluster has no kind %s%s", name, spell.Hint(m.kind, names)))
 	}
-	r := ref{kind: slices.MinFunc(matches, func(a, b kind) int { return cmp.Compare(t.rank(a), t.rank(b)) }), name: m.name}
+	r := ref{kind: slices.MinFunc(matches, func(a, b kind) int { return cmp.Compare(f.rank(a), f.rank(b)) }), name: m.name}
 	if r.namespaced {
-		r.namespace = cmp.Or(m.namespace, t.namespace)
+		r.namespace = cmp.Or(m.namespace, f.namespace)
 	}
 	return r, nil
 }
 
-func (t *trial) kindsNamed(m mention) []kind {
-	return slices.DeleteFunc(slices.Clone(t.served), func(k kind) bool { return k.name != m.kind || m.group != "" && k.Group != m.group })
+func (f *fixture) kindsNamed(m mention) []kind {
+	return slices.DeleteFunc(slices.Clone(f.served), func(k kind) bool {
+		return k.name != m.kind || m.group != "" && k.Group != m.group
+	})
 }
 
 // rank puts the core group first, then the operator's own kinds, then the rest.
-func (t *trial) rank(k kind) int {
+func (f *fixture) rank(k kind) int {
 	if k.Group == "" {
 		return 0
 	}
-	for _, crd := range t.subject.CRDs {
+	for _, crd := range f.operator.CRDs {
 		if project.Defines(crd) == k.groupKind() {
 			return 1
 		}

@@ -15,15 +15,15 @@ const checksKind = "SampleChecks"
 // check is a test that every sample gets.
 type check struct {
 	id, title string
-	run       func(*exam, context.Context, *stage) (suite.Outcome, error)
+	run       func(*sampleChecks, context.Context, *installation) (suite.Outcome, error)
 }
 
 var checks = []check{
-	{"reconciles", "it reconciles", (*exam).reconciles},
-	{"second-run", "a second run changes nothing", (*exam).secondRun},
-	{"deleted-child", "a deleted child returns", (*exam).deletedChild},
-	{"deletion", "deletion leaves nothing behind", (*exam).deletion},
-	{"cut-short", "a run cut short still converges", (*exam).cutShort},
+	{"reconciles", "it reconciles", (*sampleChecks).reconciles},
+	{"second-run", "a second run changes nothing", (*sampleChecks).secondRun},
+	{"deleted-child", "a deleted child returns", (*sampleChecks).deletedChild},
+	{"deletion", "deletion leaves nothing behind", (*sampleChecks).deletion},
+	{"cut-short", "a run cut short still converges", (*sampleChecks).cutShort},
 }
 
 // exemption takes samples out of checks. An empty list means all.
@@ -34,19 +34,20 @@ type exemption struct {
 }
 
 func (e exemption) covers(s *sample, c check) bool {
-	return (len(e.samples) == 0 || slices.Contains(e.samples, s)) && (len(e.checks) == 0 || slices.Contains(e.checks, c.id))
+	return (len(e.samples) == 0 || slices.Contains(e.samples, s)) &&
+		(len(e.checks) == 0 || slices.Contains(e.checks, c.id))
 }
 
-// loadChecks reads a document that gives the checks of some samples their setting and their exemptions.
+// loadChecks reads a document that gives the checks of some samples their setup and their exemptions.
 func (r *Runner) loadChecks(document manifest.Object) (*suite.Suite, error) {
 	if document.Kind() != checksKind {
 		return nil, nil
 	}
-	operator, err := r.subjectOf(document)
+	operator, err := r.operatorOf(document)
 	if err != nil {
 		return nil, err
 	}
-	f := suite.ReadFields(document, append([]string{"kind", "name", "samples", "skip"}, settingKeys...)...)
+	f := manifest.ReadFields(document, append([]string{"kind", "name", "samples", "skip"}, setupKeys...)...)
 	samples := readSamples(f, "samples", operator)
 	if !f.Has("samples") {
 		samples = operator.samples
@@ -55,7 +56,7 @@ func (r *Runner) loadChecks(document manifest.Object) (*suite.Suite, error) {
 		f.Faultf("kind", "the operator has no samples: put one below config/samples/")
 	}
 	loaded := &suite.Suite{Name: f.String("name"), File: document.File, Serial: true}
-	from, exemptions := readSetting(f, setting{}), readExemptions(f, operator)
+	from, exemptions := readSetup(f, setup{}), readExemptions(f, operator)
 	for _, s := range samples {
 		loaded.Cases = append(loaded.Cases, r.casesOf(operator, s, from, exemptions, document.Line)...)
 	}
@@ -66,7 +67,7 @@ func (r *Runner) loadChecks(document manifest.Object) (*suite.Suite, error) {
 	return loaded, nil
 }
 
-func readSamples(f suite.Fields, key string, operator *subject) (samples []*sample) {
+func readSamples(f manifest.Fields, key string, operator *operatorDir) (samples []*sample) {
 	var names []string
 	for _, s := range operator.samples {
 		names = append(names, s.String())
@@ -78,14 +79,15 @@ func readSamples(f suite.Fields, key string, operator *subject) (samples []*samp
 				samples = append(samples, s)
 			}
 		}
-		if name := m.kind + "/" + m.name; len(samples) == before && m.name != "" {
+		name := m.kind + "/" + m.name
+		if len(samples) == before && m.name != "" {
 			f.Faultf(key, "there is no sample %s%s", name, spell.Hint(name, names))
 		}
 	}
 	return samples
 }
 
-func readExemptions(parent suite.Fields, operator *subject) (exemptions []exemption) {
+func readExemptions(parent manifest.Fields, operator *operatorDir) (exemptions []exemption) {
 	var ids []string
 	for _, c := range checks {
 		ids = append(ids, c.id)
@@ -104,7 +106,7 @@ func readExemptions(parent suite.Fields, operator *subject) (exemptions []exempt
 }
 
 // defaultChecks returns a suite for each file of samples that no document has covered.
-func (r *Runner) defaultChecks(operator *subject) (suites []*suite.Suite) {
+func (r *Runner) defaultChecks(operator *operatorDir) (suites []*suite.Suite) {
 	for _, s := range operator.samples {
 		if s.covered {
 			continue
@@ -113,24 +115,26 @@ func (r *Runner) defaultChecks(operator *subject) (suites []*suite.Suite) {
 			suites = append(suites, &suite.Suite{File: s.File, Serial: true})
 		}
 		last := suites[len(suites)-1]
-		last.Cases = append(last.Cases, r.casesOf(operator, s, setting{}, nil, s.Line)...)
+		last.Cases = append(last.Cases, r.casesOf(operator, s, setup{}, nil, s.Line)...)
 	}
 	return suites
 }
 
-func (r *Runner) casesOf(operator *subject, s *sample, from setting, exemptions []exemption, line int) (cases []suite.Case) {
+func (r *Runner) casesOf(operator *operatorDir, s *sample, from setup, exemptions []exemption, line int) []suite.Case {
+	var cases []suite.Case
 	s.covered = true
 	from.given = inNamespace(from.given, s.namespace())
-	e := &exam{sample: s, setting: from}
+	state := &sampleChecks{sample: s, setup: from}
 	for _, c := range r.checks {
-		one := suite.Case{Name: s.String() + ": " + c.title, Line: line}
-		one.Run = r.run(operator, false, func(ctx context.Context, on *stage) (suite.Outcome, error) {
-			if e.broken {
+		run := func(ctx context.Context, on *installation) (suite.Outcome, error) {
+			if state.broken {
 				return suite.Outcome{Inapplicable: "the sample does not reconcile"}, nil
 			}
-			return c.run(e, ctx, on)
-		})
-		if i := slices.IndexFunc(exemptions, func(e exemption) bool { return e.covers(s, c) }); i >= 0 {
+			return c.run(state, ctx, on)
+		}
+		one := r.newCase(s.String()+": "+c.title, line, operator, false, run)
+		i := slices.IndexFunc(exemptions, func(e exemption) bool { return e.covers(s, c) })
+		if i >= 0 {
 			one.Skip = exemptions[i].reason
 		}
 		cases = append(cases, one)

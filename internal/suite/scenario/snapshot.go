@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/reeve/reeve/internal/kube"
+	"github.com/reeve/reeve/internal/harness/track"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/suite"
 )
@@ -29,11 +29,11 @@ func snapshotOf(objects []manifest.Object) snapshot {
 	return s
 }
 
-// snapshot returns the objects that the trial's runs wrote or asked for, and some more, if they are there.
-func (t *trial) snapshot(ctx context.Context, more ...ref) (snapshot, error) {
+// snapshot returns the objects that the fixture's runs wrote or asked for, and some more, if they are there.
+func (f *fixture) snapshot(ctx context.Context, more ...ref) (snapshot, error) {
 	s := snapshot{}
-	for _, object := range sorted(append(t.journal.touched(), more...)) {
-		live, err := t.get(ctx, object)
+	for _, object := range sorted(append(f.touched(), more...)) {
+		live, err := f.get(ctx, object)
 		if err != nil {
 			return nil, err
 		}
@@ -45,12 +45,16 @@ func (t *trial) snapshot(ctx context.Context, more ...ref) (snapshot, error) {
 	return s, nil
 }
 
+// serverSet reports whether the server, a controller or reeve fills in the field at a path.
+func serverSet(path string) bool {
+	rest, inMetadata := strings.CutPrefix(path, "metadata.")
+	field, below, _ := strings.Cut(rest, ".")
+	return inMetadata && (slices.Contains(manifest.ServerFields, field) ||
+		field == "ownerReferences" && strings.HasSuffix(below, ".uid") ||
+		field == "annotations" && track.IsBookkeeping(below))
+}
+
 var (
-	// serverSet matches the paths of fields that the server, a controller or reeve fills in.
-	serverSet = regexp.MustCompile(`^metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|ownerReferences\.\d+\.uid|annotations\.(` + strings.Join([]string{
-		regexp.QuoteMeta(kube.LastAppliedAnnotation), regexp.QuoteMeta(kube.InventoryAnnotation), regexp.QuoteMeta(kube.ImmutableAnnotation),
-		regexp.QuoteMeta(kube.ClaimPrefix) + ".*", `deployment\.kubernetes\.io/revision`, `(pv|volume|volume\.beta)\.kubernetes\.io/.*`,
-	}, "|") + `))$`)
 	// allocated matches, for some kinds, the paths of fields that the cluster picks.
 	allocated = map[any]*regexp.Regexp{
 		"Service":               regexp.MustCompile(`^spec\.(clusterIPs?|healthCheckNodePort|ports\.\d+\.nodePort)$`),
@@ -61,11 +65,11 @@ var (
 	tokenVolume = regexp.MustCompile(`^kube-api-access-\w{5}$`)
 )
 
-// stable returns an object less what differs between two trials by no fault of the role.
+// stable returns an object less what differs between two fixtures by no fault of the role.
 func stable(object map[string]any) map[string]any {
 	picked := allocated[object["kind"]]
 	object = rewrite(object, func(path string, field any) (any, bool) {
-		if serverSet.MatchString(path) || picked != nil && picked.MatchString(path) && field != "None" {
+		if serverSet(path) || picked != nil && picked.MatchString(path) && field != "None" {
 			return nil, false
 		}
 		if text, ok := field.(string); ok && (strings.HasSuffix(path, "uid") || strings.HasSuffix(path, ".name")) {
@@ -73,7 +77,8 @@ func stable(object map[string]any) map[string]any {
 		}
 		return field, true
 	})
-	if annotations, found, _ := unstructured.NestedMap(object, "metadata", "annotations"); found && len(annotations) == 0 {
+	annotations, found, _ := unstructured.NestedMap(object, "metadata", "annotations")
+	if found && len(annotations) == 0 {
 		unstructured.RemoveNestedField(object, "metadata", "annotations")
 	}
 	return object
@@ -110,19 +115,29 @@ func rewrite(object map[string]any, change func(path string, field any) (replace
 
 const volatileMark = "<volatile>"
 
-// without marks the values at some paths, in which * stands for any text.
-func (s snapshot) without(paths []string) snapshot {
-	if len(paths) == 0 {
-		return s
+// dotted spells a path as [rewrite] does.
+func dotted(text string) string {
+	path, err := manifest.ParsePath(text)
+	if err != nil {
+		return text
 	}
+	return strings.Join(path.Names(), ".")
+}
+
+// matcher returns a test for some paths, in which * stands for any text.
+func matcher(paths []string) func(path string) bool {
 	var patterns []string
 	for _, path := range paths {
-		patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(path), `\*`, ".*"))
+		patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(dotted(path)), `\*`, ".*"))
 	}
-	volatile := regexp.MustCompile("^(" + strings.Join(patterns, "|") + ")$")
-	marked := snapshot{}
+	return regexp.MustCompile("^(" + strings.Join(patterns, "|") + ")$").MatchString
+}
+
+// without marks the values at some paths.
+func (s snapshot) without(paths []string) snapshot {
+	marked, volatile := snapshot{}, matcher(paths)
 	for name, object := range s {
-		marked[name] = mark(object, volatile.MatchString)
+		marked[name] = mark(object, volatile)
 	}
 	return marked
 }
@@ -136,51 +151,41 @@ func mark(object map[string]any, volatile func(path string) bool) map[string]any
 	})
 }
 
-// masked hides the data of Secrets.
-func (s snapshot) masked() snapshot {
+// masked hides the data of Secrets, and the secrets in other objects.
+func (s snapshot) masked(secrets runSecrets) snapshot {
 	hidden := snapshot{}
 	for name, object := range s {
+		object = secrets.hide(object)
 		hidden[name] = mask(object, object)
 	}
 	return hidden
 }
 
-// mask hides a Secret's data, and says where it differs from another version's.
 func mask(object, other map[string]any) map[string]any {
-	if object["kind"] != "Secret" {
-		return object
-	}
-	otherData, _ := other["data"].(map[string]any)
-	return rewrite(object, func(path string, field any) (any, bool) {
-		key, isData := strings.CutPrefix(path, "data.")
-		switch {
-		case !isData:
-			return field, true
-		case otherData[key] != field:
-			return "<masked, and different>", true
-		}
-		return "<masked>", true
-	})
+	return manifest.MaskSecret(object, other, "<masked>", "<masked, and different>")
 }
 
 // diffObjects is a diff that shows no secret. Either object may be nil.
 func diffObjects(expected, actual map[string]any) string {
-	return suite.Diff(mask(expected, expected), mask(actual, expected))
+	return strings.TrimSuffix(suite.Diff(mask(expected, expected), mask(actual, expected)), "\n")
 }
 
-// compare returns an error with a diff for each object that differs.
-func (t *trial) compare(expected, actual snapshot) error {
+// compare returns an error with a diff for each object that differs, and blames the runs' tasks.
+func (all runs) compare(expected, actual snapshot, secrets runSecrets) error {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(expected)), maps.Keys(actual))
 	slices.Sort(names)
 	var faults []error
 	for _, name := range slices.Compact(names) {
-		switch blame := t.journal.blame(name); {
-		case actual[name] == nil:
-			faults = append(faults, fmt.Errorf("%s is missing%s", name, blame))
-		case expected[name] == nil:
-			faults = append(faults, fmt.Errorf("%s is not expected%s", name, blame))
-		case !reflect.DeepEqual(expected[name], actual[name]):
-			faults = append(faults, fmt.Errorf("%s differs%s\n%s", name, blame, strings.TrimSuffix(diffObjects(expected[name], actual[name]), "\n")))
+		want, got := expected[name], actual[name]
+		switch {
+		case got == nil:
+			faults = append(faults, fmt.Errorf("%s is missing%s", name, all.blame(name)))
+		case want == nil:
+			faults = append(faults, fmt.Errorf("%s is not expected%s", name, all.blame(name)))
+		case !reflect.DeepEqual(want, got):
+			blame := all.blame(name, differences(want, got)...)
+			diff := diffObjects(secrets.hide(want), secrets.hide(got))
+			faults = append(faults, fmt.Errorf("%s differs%s\n%s", name, blame, diff))
 		}
 	}
 	return errors.Join(faults...)

@@ -20,22 +20,24 @@ import (
 	"github.com/reeve/reeve/internal/suite"
 )
 
-// scenario is a trial that follows written steps.
+// scenario is a fixture that follows written steps.
 type scenario struct {
-	*trial
+	*fixture
 	update bool
 	// updated are the golden files that were written.
 	updated []string
 }
 
-func playScenario(ctx context.Context, on *stage, from setting, steps []step, update bool) (outcome suite.Outcome, err error) {
+func playScenario(ctx context.Context, on *installation, from setup, steps []step, update bool) (suite.Outcome, error) {
+	var outcome suite.Outcome
 	s := &scenario{update: update}
-	namespace := namespaceOf(on.subject, steps)
+	namespace := namespaceOf(on.operator, steps)
 	from.given = inNamespace(from.given, namespace)
-	err = on.try(ctx, from, func(ctx context.Context, t *trial) error {
-		s.trial, t.namespace = t, namespace
+	err := on.withFixture(ctx, from, func(ctx context.Context, f *fixture) error {
+		s.fixture, f.namespace = f, namespace
 		for _, step := range steps {
-			if err := t.limited(ctx, stepLimit+step.within, func(ctx context.Context) error { return s.take(ctx, step) }); err != nil {
+			take := func(ctx context.Context) error { return s.take(ctx, step) }
+			if err := f.limited(ctx, step.within, take); err != nil {
 				return at(step.line, fmt.Errorf("%s: %w", step.title, err))
 			}
 		}
@@ -48,9 +50,10 @@ func playScenario(ctx context.Context, on *stage, from setting, steps []step, up
 }
 
 // namespaceOf returns the namespace of the first resource that the steps apply.
-func namespaceOf(operator *subject, steps []step) string {
+func namespaceOf(operator *operatorDir, steps []step) string {
 	for _, step := range steps {
-		if i := slices.IndexFunc(step.apply, operator.serves); i >= 0 {
+		i := slices.IndexFunc(step.apply, operator.serves)
+		if i >= 0 {
 			return cmp.Or(step.apply[i].Namespace(), metav1.NamespaceDefault)
 		}
 	}
@@ -75,50 +78,37 @@ func (s *scenario) take(ctx context.Context, step step) error {
 	if step.stubs != nil {
 		s.useStubs(*step.stubs)
 	}
-	earlier := len(s.stubs.heard())
-	if err := judgeRefusal(s.act(ctx, step), step.refused); err != nil {
+	earlier, earlierRuns := len(s.history.heard()), len(s.history.runs())
+	if err := checkRefusal(s.act(ctx, step), step.refused); err != nil {
 		return err
 	}
-	check := func() error {
+	return within(ctx, cmp.Or(step.within, defaultWithin), func() (final bool, err error) {
 		failures, err := s.settle(ctx)
 		if err != nil {
-			return err
+			return true, err
 		}
-		if err := judgeFailures(failures, step.fails); err != nil {
-			return err
+		failures = append(failures, s.history.runs()[earlierRuns:].dropped(s.volatile)...)
+		if err := checkFailures(failures, step.fails); err != nil {
+			// The operator has retried already, so its failure stands unless the step allows more time.
+			return step.fails == "" && step.within == 0, err
 		}
-		return s.verify(ctx, step, s.stubs.heard()[earlier:])
-	}
-	// The operator has retried already, so its failure stands unless the step allows more time.
-	if failures, err := s.settle(ctx); err != nil {
-		return err
-	} else if len(failures) > 0 && step.fails == "" && step.within == 0 && s.changesResource(step) {
-		return judgeFailures(failures, "")
-	}
-	return within(ctx, cmp.Or(step.within, defaultWithin), check)
-}
-
-// changesResource reports whether a step applies or edits a resource, so that settling waits for a run that knows of it.
-func (s *scenario) changesResource(step step) bool {
-	return slices.ContainsFunc(step.apply, s.subject.serves) || slices.ContainsFunc(step.edit, func(edit fieldsOf) bool {
-		object, err := s.resolve(edit.mention)
-		return err == nil && s.subject.watchOf(object.groupKind()) != nil && edit.fields["spec"] != nil
+		return false, s.verify(ctx, step, s.history.heard()[earlier:])
 	})
 }
 
-func (s *scenario) act(ctx context.Context, step step) error {
+func (f *fixture) act(ctx context.Context, step step) error {
 	if len(step.apply) > 0 {
-		return s.strict.Apply(ctx, inNamespace(step.apply, s.namespace)...)
+		return f.strict.Apply(ctx, inNamespace(step.apply, f.namespace)...)
 	}
 	for _, edit := range step.edit {
-		if err := s.edit(ctx, edit); err != nil {
+		if err := f.edit(ctx, edit); err != nil {
 			return at(edit.line, err)
 		}
 	}
 	for _, m := range step.delete {
-		object, err := s.resolve(m)
+		object, err := f.resolve(m)
 		if err == nil {
-			err = s.remove(ctx, object)
+			err = f.remove(ctx, object)
 		}
 		if err != nil {
 			return at(m.line, err)
@@ -128,8 +118,8 @@ func (s *scenario) act(ctx context.Context, step step) error {
 }
 
 // edit sends a merge patch. One of nothing but status goes to that subresource, if the kind has it.
-func (s *scenario) edit(ctx context.Context, edit fieldsOf) error {
-	object, err := s.resolve(edit.mention)
+func (f *fixture) edit(ctx context.Context, edit fieldsOf) error {
+	object, err := f.resolve(edit.mention)
 	if err != nil {
 		return err
 	}
@@ -138,7 +128,8 @@ func (s *scenario) edit(ctx context.Context, edit fieldsOf) error {
 		return err
 	}
 	patch := func(subresource ...string) error {
-		_, err := s.objects(object).Patch(ctx, object.name, types.MergePatchType, body, metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, subresource...)
+		options := metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}
+		_, err := f.objects(object).Patch(ctx, object.name, types.MergePatchType, body, options, subresource...)
 		return err
 	}
 	if _, ok := edit.fields["status"]; ok {
@@ -149,9 +140,10 @@ func (s *scenario) edit(ctx context.Context, edit fieldsOf) error {
 	return patch()
 }
 
-func judgeRefusal(err error, expected string) error {
+func checkRefusal(err error, expected string) error {
 	_, fromServer := errors.AsType[*apierrors.StatusError](err)
-	switch refused := fromServer && !apierrors.IsNotFound(err); {
+	refused := fromServer && !apierrors.IsNotFound(err)
+	switch {
 	case expected == "" || err != nil && !refused:
 		return err
 	case err == nil:
@@ -162,7 +154,7 @@ func judgeRefusal(err error, expected string) error {
 	return nil
 }
 
-func judgeFailures(failures []string, expected string) error {
+func checkFailures(failures []string, expected string) error {
 	all := strings.Join(failures, "\n")
 	switch {
 	case expected == "" && all != "":

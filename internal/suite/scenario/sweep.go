@@ -14,24 +14,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// census has the objects that were on the cluster at one time.
-type census map[types.UID]ref
+// objectSet has the objects that were on the cluster at one time.
+type objectSet map[types.UID]ref
 
-// count takes a census of all that a test can make, which leaves out what the control plane keeps for itself.
-func (c *cluster) count(ctx context.Context) (census, error) {
+// listAll returns all that a test can make, which leaves out what the control plane keeps for itself.
+func (c *cluster) listAll(ctx context.Context) (objectSet, error) {
 	if err := c.discover(); err != nil {
 		return nil, err
 	}
-	return c.recount(ctx)
+	return c.listKnown(ctx)
 }
 
-// recount is [cluster.count] of the kinds that are known already.
-func (c *cluster) recount(ctx context.Context) (census, error) {
+// listKnown is [cluster.listAll] of the kinds that are known already.
+func (c *cluster) listKnown(ctx context.Context) (objectSet, error) {
 	var mu sync.Mutex
 	var group errgroup.Group
-	found := census{}
+	found := objectSet{}
 	for _, k := range c.served {
-		if k.name == "Event" || k.name == "IPAddress" || k.name == "ServiceCIDR" || k.Group == "flowcontrol.apiserver.k8s.io" {
+		if k.name == "Event" || k.name == "IPAddress" || k.name == "ServiceCIDR" ||
+			k.Group == "flowcontrol.apiserver.k8s.io" {
 			continue
 		}
 		group.Go(func() error {
@@ -44,7 +45,8 @@ func (c *cluster) recount(ctx context.Context) (census, error) {
 			mu.Lock()
 			defer mu.Unlock()
 			for _, item := range list.Items {
-				if item.Labels["kube-aggregator.kubernetes.io/automanaged"] == "" && item.Labels["apiserver.kubernetes.io/identity"] == "" {
+				if item.Labels["kube-aggregator.kubernetes.io/automanaged"] == "" &&
+					item.Labels["apiserver.kubernetes.io/identity"] == "" {
 					found[item.UID] = ref{k, item.Namespace, item.Name}
 				}
 			}
@@ -55,40 +57,47 @@ func (c *cluster) recount(ctx context.Context) (census, error) {
 	return found, err
 }
 
-// since returns the objects that an earlier census lacks, but for the furniture of a namespace that it has.
-func (now census) since(earlier census) census {
-	added, newNamespaces := census{}, map[string]bool{}
+// since returns the objects that an earlier set lacks, but for those that come with a namespace that it has.
+func (now objectSet) since(earlier objectSet) objectSet {
+	added, newNamespaces := objectSet{}, map[string]bool{}
 	for uid, object := range now {
 		if _, old := earlier[uid]; !old && object.is("Namespace") {
 			newNamespaces[object.name] = true
 		}
 	}
 	for uid, object := range now {
-		furniture := object.is("ServiceAccount") && object.name == "default" || object.is("ConfigMap") && object.name == "kube-root-ca.crt"
-		if _, old := earlier[uid]; !old && (!furniture || newNamespaces[object.namespace]) {
+		automatic := object.is("ServiceAccount") && object.name == "default" ||
+			object.is("ConfigMap") && object.name == "kube-root-ca.crt"
+		namespace := object.namespace
+		// A Project appears a moment after its namespace, and deleting it would delete that.
+		if object.Group == "project.openshift.io" && object.kind.name == "Project" {
+			automatic, namespace = true, object.name
+		}
+		if _, old := earlier[uid]; !old && (!automatic || newNamespaces[namespace]) {
 			added[uid] = object
 		}
 	}
 	return added
 }
 
-// sweep removes every object that is not in the census, whatever holds it.
-func (c *cluster) sweep(ctx context.Context, keep census) error {
+// sweep removes every object that is not in the set, whatever holds it.
+func (c *cluster) sweep(ctx context.Context, keep objectSet) error {
 	if err := c.takeOverNamespaces(ctx, keep); err != nil {
 		return err
 	}
-	now, err := c.recount(ctx)
-	if slices.ContainsFunc(slices.Collect(maps.Values(now.since(keep))), func(r ref) bool { return r.is("CustomResourceDefinition") }) {
-		now, err = c.count(ctx)
+	now, err := c.listKnown(ctx)
+	if slices.ContainsFunc(slices.Collect(maps.Values(now.since(keep))), func(r ref) bool {
+		return r.is("CustomResourceDefinition")
+	}) {
+		now, err = c.listAll(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	litter := now.since(keep)
 	// A namespace is closed first, so that nothing new appears in it, and goes last.
 	// A CRD goes after its objects, which its own finalizer sees to.
-	namespaces, rest := census{}, census{}
-	for uid, object := range litter {
+	namespaces, rest := objectSet{}, objectSet{}
+	for uid, object := range now.since(keep) {
 		if !object.is("Namespace") {
 			rest[uid] = object
 			continue
@@ -105,7 +114,7 @@ func (c *cluster) sweep(ctx context.Context, keep census) error {
 }
 
 // destroy deletes objects and strips their finalizers, and returns when they are gone.
-func (c *cluster) destroy(ctx context.Context, objects census) error {
+func (c *cluster) destroy(ctx context.Context, objects objectSet) error {
 	var group errgroup.Group
 	group.SetLimit(32)
 	for uid, object := range objects {
@@ -139,7 +148,8 @@ func (c *cluster) force(ctx context.Context, uid types.UID, object ref) error {
 	case object.is("CustomResourceDefinition"):
 		return nil
 	case len(live.Finalizers) > 0:
-		_, err = objects.Patch(ctx, object.name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		_, err = objects.Patch(ctx, object.name, types.MergePatchType,
+			[]byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 	default:
 		err = c.delete(ctx, object)
 	}

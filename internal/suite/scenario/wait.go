@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/reeve/reeve/internal/harness/idle"
 )
 
 // await polls until the condition holds or fails, or the context ends with its cause.
@@ -17,12 +19,12 @@ func await(ctx context.Context, done func() (bool, error)) error {
 	return err
 }
 
-// within repeats a check until it passes, and returns its last error once the time is up.
-func within(ctx context.Context, limit time.Duration, check func() error) error {
-	deadline := time.Now().Add(limit)
+// within repeats a check until it passes or its error is final, or the idle clock has run for the limit.
+func within(ctx context.Context, limit time.Duration, check func() (final bool, err error)) error {
+	deadline := idle.Now() + limit
 	return await(ctx, func() (bool, error) {
-		last := time.Now().After(deadline)
-		if err := check(); err == nil || last {
+		last := idle.Now() > deadline
+		if final, err := check(); err == nil || final || last {
 			return true, err
 		}
 		return false, nil

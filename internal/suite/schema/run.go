@@ -40,6 +40,7 @@ func (c testCase) run(ctx context.Context, crds catalog.Catalog) suite.Outcome {
 	shown := rules[max(slices.Index(rules, c.rule), 0)]
 	return suite.Outcome{
 		Failure: c.judge(verdict, rules),
+		Note:    entry.Rivalry(),
 		Verdict: &suite.Verdict{Expected: c.expect, Actual: suite.Word(verdict.Accepted()), Rule: shown},
 	}
 }
@@ -57,7 +58,8 @@ func definitionOf(object manifest.Object, crds catalog.Catalog) (catalog.Entry, 
 	case 1:
 		return fitting[0], nil
 	case 0:
-		return catalog.Entry{}, fmt.Errorf("the suite has no CRD for %s%s", strings.TrimSpace(object.APIVersion()+" "+given.Kind), crds.Hint(given.GroupKind()))
+		return catalog.Entry{}, fmt.Errorf("the suite has no CRD for %s%s",
+			strings.TrimSpace(object.APIVersion()+" "+given.Kind), crds.Hint(given.GroupKind()))
 	}
 	return catalog.Entry{}, errors.New("the suite has several CRDs: give apiVersion and kind, in base or in the object")
 }
@@ -89,7 +91,8 @@ func (c testCase) judge(verdict admission.Verdict, rules []string) string {
 	case c.rule != "" && !slices.Contains(rules, c.rule):
 		return "accepted, but the rule took no effect\n" + suite.DiffText("rule: "+c.rule, "rule: "+strings.Join(rules, ", "))
 	case c.warning != "" && !slices.ContainsFunc(verdict.Warnings, func(w string) bool { return contains(w, c.warning) }):
-		return "no warning has the expected text\n" + suite.DiffText(c.warning, cmp.Or(strings.Join(verdict.Warnings, "\n"), "(no warnings)"))
+		return "no warning has the expected text\n" + suite.DiffText(c.warning,
+			cmp.Or(strings.Join(verdict.Warnings, "\n"), "(no warnings)"))
 	}
 	if len(c.stored) > 0 {
 		if diff := suite.DiffFields(c.stored, verdict.Stored); diff != "" {

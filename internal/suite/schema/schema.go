@@ -45,14 +45,15 @@ func (l *loader) load(document manifest.Object) (*suite.Suite, error) {
 	if document.Kind() != kind {
 		return nil, nil
 	}
-	f := suite.ReadFields(document, "kind", "name", "crd", "base", "cases")
+	f := manifest.ReadFields(document, "kind", "name", "crd", "base", "cases")
 	loaded := &suite.Suite{Name: f.String("name"), File: document.File}
 	crds, err := l.crds(document.File, f.Strings("crd"))
 	if err != nil {
 		f.Faultf("crd", "%v", err)
 	}
 	base, names := f.Map("base"), map[string]bool{}
-	for _, item := range f.List("cases", "name", "object", "old", "subresource", "validate", "expect", "rule", "field", "message", "warning", "stored", "skip") {
+	for _, item := range f.List("cases", "name", "object", "old", "subresource", "validate",
+		"expect", "rule", "field", "message", "warning", "stored", "skip") {
 		name, c := item.String("name"), readCase(item, base)
 		if names[name] && name != "" {
 			item.Faultf("name", "another case is named %q", name)
@@ -72,7 +73,7 @@ func (l *loader) load(document manifest.Object) (*suite.Suite, error) {
 	return loaded, nil
 }
 
-func readCase(f suite.Fields, base map[string]any) testCase {
+func readCase(f manifest.Fields, base map[string]any) testCase {
 	f.Require("name", "object", "expect")
 	c := testCase{
 		expect: f.OneOf("expect", suite.Accepted, suite.Rejected),

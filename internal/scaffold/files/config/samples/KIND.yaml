@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../.schemas/[[ .Group ]]/[[ .Singular ]]_[[ .Version ]].json
 apiVersion: [[ .Group ]]/[[ .Version ]]
 kind: "[[ .Kind ]]"
 metadata:
