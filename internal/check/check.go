@@ -1,8 +1,8 @@
 // Package check reads an operator without running any of it, and says whether
 // it will run, what it needs, and what it does to a cluster.
 //
-// It walks each watch's plan and evaluates every template over the guesses of
-// package guess, so that it follows a name through loops and variables, and a
+// It walks each watch's plan and evaluates every template over the values of
+// package symbolic, so that it follows a name through loops and variables, and a
 // resource's text to where it is read as code.
 package check
 
@@ -13,7 +13,7 @@ import (
 	"github.com/reeve/reeve/internal/ansible/engine"
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/play"
-	"github.com/reeve/reeve/internal/ansible/python"
+	"github.com/reeve/reeve/internal/ansible/plugin"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/project"
@@ -22,30 +22,22 @@ import (
 
 // Report is what is known of an operator.
 type Report struct {
-	// Native says that nothing which can be seen needs Python.
+	// Native says that nothing needs Python, and that no error hides what might.
 	Native bool `json:"native"`
 	// Findings are in order of file and line.
 	Findings []finding.Finding `json:"findings"`
-	Needs    Needs             `json:"-"`
+	Needs    Needs             `json:"needs"`
 	// Access is what the roles can be seen to do to the cluster.
 	Access []Access `json:"-"`
+	// Calls are what they can be seen to do outside it.
+	Calls []Call `json:"-"`
 }
 
-// Needs is what an operator needs besides reeve-operator and its own directory.
-type Needs struct {
-	// Outside are the findings that say why an empty image will not do.
-	Outside []finding.Finding
-	// Programs are those that it is known to run, with python3 if it needs Python.
-	Programs []string
-	// Collections are the folders, …/ansible_collections/NAMESPACE/NAME, of the installed ones that it uses.
-	Collections []string
-}
-
-// checker holds what the surveys of all watches share.
+// checker holds what the analyses of all watches share.
 type checker struct {
 	project *project.Project
 	engine  *play.Engine
-	plugins *python.Finder
+	plugins *plugin.Finder
 	report  *Report
 	notes   map[noteKey]*note
 	// outlines are by the program, condition or file that they are of.
@@ -57,6 +49,8 @@ type checker struct {
 	listings map[string][]string
 	// resolved holds the results of [checker.canonical].
 	resolved map[string]string
+	// compiled holds the Starlark files that have been read, with their faults.
+	compiled map[string]error
 	// faultsOnly leaves out what only warnings and Access need, and edited is as for [Faults].
 	faultsOnly bool
 	edited     []string
@@ -91,12 +85,17 @@ func (c *checker) run() (*Report, error) {
 	if _, placed := errors.AsType[*value.SourceError](err); err != nil && !placed {
 		return nil, err
 	}
-	c.engine, c.plugins, c.report = engine.New(settings), python.NewFinder(settings), &Report{Native: true}
+	c.engine, c.plugins, c.report = engine.New(settings), plugin.NewFinder(settings), &Report{}
 	c.notes, c.outlines, c.accessed = map[noteKey]*note{}, map[outlined]*jinja.Part{}, map[accessKey]bool{}
-	c.reached, c.roles, c.listings, c.resolved = map[string]bool{}, map[string]bool{}, map[string][]string{}, map[string]string{}
+	c.reached, c.roles = map[string]bool{}, map[string]bool{}
+	c.listings, c.resolved, c.compiled = map[string][]string{}, map[string]string{}, map[string]error{}
 	c.watchFaults(err)
+	if p.Pod.Refusal != nil {
+		c.fault(invalidFlag, p.Pod.Refusal, value.Position{}, certain)
+	}
 	for _, setting := range watches.ImageSettings(p.Root) {
-		c.add(imageSetting, setting.Position, certain, "%s holds unless the environment sets it, and reeve build puts it in the image", setting)
+		c.add(imageSetting, setting.Position, certain,
+			"%s holds unless the environment sets it, and reeve build puts it in the image", setting)
 	}
 	if file != nil {
 		c.watches(file)
@@ -104,7 +103,8 @@ func (c *checker) run() (*Report, error) {
 	// The role of a faulty watch is not known to be unused.
 	if err == nil && !c.faultsOnly {
 		c.unreached()
+		c.checkVersions()
 	}
-	c.conclude()
+	c.writeReport()
 	return c.report, nil
 }

@@ -69,7 +69,8 @@ func TestFindings(t *testing.T) {
 				report := checked(t, dir)
 				compareFindings(t, archive, dir, report)
 				if _, wanted, ok := strings.Cut(string(archive.Comment), "\n--\n"); ok {
-					if diff := cmp.Diff(strings.Split(strings.TrimSpace(wanted), "\n"), summary(dir, report)); diff != "" {
+					if diff := cmp.Diff(strings.Split(strings.TrimSpace(wanted), "\n"),
+						summary(dir, report)); diff != "" {
 						t.Errorf("summary (-want +got):\n%s", diff)
 					}
 				}
@@ -108,7 +109,8 @@ func summary(dir string, report *check.Report) []string {
 		lines = append(lines, "collection "+strings.TrimPrefix(collection, dir+"/"))
 	}
 	for _, a := range report.Access {
-		lines = append(lines, fmt.Sprintf("%s %s: %s", a.APIVersion, strings.TrimSpace(a.Kind+" "+a.Subresource), strings.Join(a.Verbs, " ")))
+		lines = append(lines, fmt.Sprintf("%s %s: %s",
+			a.APIVersion, strings.TrimSpace(a.Kind+" "+a.Subresource), strings.Join(a.Verbs, " ")))
 	}
 	slices.Sort(lines[1:])
 	return slices.Compact(lines)
@@ -167,7 +169,8 @@ items:
 apiVersion: v1
 kind: Service
 `)), strings.TrimSpace)
-	want := []string{"native true", "apps/v1 Deployment: get create patch", "v1 Secret: get create patch", "v1 Service: get create patch"}
+	want := []string{"native true", "apps/v1 Deployment: get create patch", "v1 Secret: get create patch",
+		"v1 Service: get create patch"}
 	if diff := cmp.Diff(want, summary(dir, checked(t, dir))); diff != "" {
 		t.Error(diff)
 	}
@@ -177,7 +180,8 @@ kind: Service
 func TestSharedValuesAreFollowedOnce(t *testing.T) {
 	defaults := "v0: '{{ note }}'\nd0: {a: '{{ note }}'}\n"
 	for i := range 200 {
-		defaults += fmt.Sprintf("v%d: '{{ v%[2]d }} {{ v%[2]d | lower if x else v%[2]d }}'\nd%[1]d: ['{{ d%[2]d }}', '{{ d%[2]d }}']\n", i+1, i)
+		defaults += fmt.Sprintf("v%d: '{{ v%[2]d }} {{ v%[2]d | lower if x else v%[2]d }}'\n"+
+			"d%[1]d: ['{{ d%[2]d }}', '{{ d%[2]d }}']\n", i+1, i)
 	}
 	dir := unpack(t, txtar.Parse([]byte(`-- watches.yaml --
 - {version: v1, kind: ConfigMap, role: r}

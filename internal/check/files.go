@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -33,22 +33,23 @@ type match struct {
 
 var innerTemplate = regexp.MustCompile(`\{\{.*?\}\}`)
 
-// find returns the files that a name can mean, and reports those that are missing. dir is as for [play.Visit.Candidates].
-func (s scope) find(dir string, name *guess.Value, use fileUse) (all []match) {
+// find returns the files that a name can mean, and reports those that are missing.
+// dir is as for [play.Visit.Candidates].
+func (s scope) find(dir string, name *symbolic.Value, use fileUse) (all []match) {
 	var missing, computed []string
 	for _, text := range name.Texts() {
-		text = innerTemplate.ReplaceAllLiteralString(strings.TrimSpace(text), guess.Wildcard)
+		text = innerTemplate.ReplaceAllLiteralString(strings.TrimSpace(text), symbolic.Wildcard)
 		if text == "" {
 			continue
 		}
 		paths := s.matches(dir, text)
 		for _, path := range paths {
-			all, s.reached[path] = append(all, match{path, !guess.Exact(text)}), true
+			all, s.reached[path] = append(all, match{path, !symbolic.Exact(text)}), true
 		}
 		switch {
 		case s.atRunTime(text) || use.optional:
-		case !guess.Exact(text):
-			computed = append(computed, guess.Show(text))
+		case !symbolic.Exact(text):
+			computed = append(computed, symbolic.Show(text))
 		case paths == nil && !s.mentioned[filepath.Base(text)]:
 			missing = append(missing, text)
 		}
@@ -82,7 +83,8 @@ func (s scope) missing(dir, name string, use fileUse) {
 			near = append(near, entry.Name())
 		}
 	}
-	s.add(missingFile, use.at, s.reachOfName(use.fixed), "%s was not found, first of all at %s%s", name, candidates[0], spell.Hint(filepath.Base(name), near))
+	s.add(missingFile, use.at, s.reachOfName(use.fixed), "%s was not found, first of all at %s%s",
+		name, candidates[0], spell.Hint(filepath.Base(name), near))
 }
 
 // reachOfName is how sure it is that a run fails for want of a file.
@@ -102,7 +104,8 @@ func (s scope) reachOfName(fixed bool) reach {
 // atRunTime reports whether a file is the image's, or a task writes it or its directory.
 func (s scope) atRunTime(name string) bool {
 	name = s.outOfImage(name)
-	inProject := strings.HasPrefix(name, s.engine.Settings().Root) || s.visit.Role != nil && strings.HasPrefix(name, s.visit.Role.Dir)
+	inProject := strings.HasPrefix(name, s.engine.Settings().Root) ||
+		s.visit.Role != nil && strings.HasPrefix(name, s.visit.Role.Dir)
 	if (filepath.IsAbs(name) || strings.HasPrefix(name, "~")) && !inProject || strings.Contains(name, "://") {
 		return true
 	}
@@ -111,7 +114,8 @@ func (s scope) atRunTime(name string) bool {
 
 func (s scope) outOfImage(name string) string {
 	if rest, ok := strings.CutPrefix(name, "/opt/ansible/"); ok {
-		if path := filepath.Join(s.engine.Settings().Root, rest); len(s.listing(filepath.Dir(path))) > 0 {
+		path := filepath.Join(s.engine.Settings().Root, rest)
+		if len(s.listing(filepath.Dir(path))) > 0 {
 			return path
 		}
 	}
@@ -130,16 +134,16 @@ func (s scope) candidates(dir, name string) []string {
 // matches returns the file that a name means, or all in the project that fit its wildcards.
 func (s scope) matches(dir, name string) (paths []string) {
 	for _, candidate := range s.candidates(dir, name) {
-		if guess.Exact(name) {
+		if symbolic.Exact(name) {
 			if _, err := os.Stat(candidate); err == nil {
 				return []string{candidate}
 			}
 			continue
 		}
-		known, _, _ := strings.Cut(candidate, guess.Wildcard)
+		known, _, _ := strings.Cut(candidate, symbolic.Wildcard)
 		base := filepath.Dir(known + "x")
 		// A name that could be anything is looked for only where files of its sort belong.
-		if s.atRunTime(name) || strings.HasPrefix(name, guess.Wildcard) && filepath.Base(base) != dir {
+		if s.atRunTime(name) || strings.HasPrefix(name, symbolic.Wildcard) && filepath.Base(base) != dir {
 			continue
 		}
 		fits := pattern(candidate)
@@ -153,8 +157,8 @@ func (s scope) matches(dir, name string) (paths []string) {
 }
 
 func pattern(text string) *regexp.Regexp {
-	quoted := regexp.QuoteMeta(strings.ToValidUTF8(text, guess.Wildcard))
-	return regexp.MustCompile("^" + strings.ReplaceAll(quoted, guess.Wildcard, ".*") + "$")
+	quoted := regexp.QuoteMeta(strings.ToValidUTF8(text, symbolic.Wildcard))
+	return regexp.MustCompile("^" + strings.ReplaceAll(quoted, symbolic.Wildcard, ".*") + "$")
 }
 
 // listing returns the files below a directory, but for hidden ones.
@@ -180,38 +184,39 @@ func (c *checker) listing(dir string) []string {
 }
 
 // existing is what fileglob or first_found can give.
-func (s scope) existing(terms *guess.Value, glob bool) *guess.Value {
-	all := []*guess.Value{}
-	for _, name := range guess.Either(terms, terms.Member("files").Flatten()).Texts() {
+func (s scope) existing(terms *symbolic.Value, glob bool) *symbolic.Value {
+	all := []*symbolic.Value{}
+	for _, name := range symbolic.Either(terms, terms.Member("files").Flatten()).Texts() {
 		if glob {
-			name = strings.ReplaceAll(name, "*", guess.Wildcard)
+			name = strings.ReplaceAll(name, "*", symbolic.Wildcard)
 		}
 		for _, dir := range []string{"files", "templates", "vars", "tasks"} {
 			for _, path := range s.matches(dir, name) {
-				if name != guess.Wildcard && (dir == "files" || !glob) {
-					all = append(all, guess.Constant(path))
+				if name != symbolic.Wildcard && (dir == "files" || !glob) {
+					all = append(all, symbolic.Constant(path))
 				}
 			}
 		}
 	}
 	*s.reads++
 	if len(all) == 0 {
-		return guess.Unknown
+		return symbolic.Unknown
 	}
-	return guess.Either(all...)
+	return symbolic.Either(all...)
 }
 
 // contents is the text of one of some files.
-func (s scope) contents(files []match) *guess.Value {
-	var all []*guess.Value
+func (s scope) contents(files []match) *symbolic.Value {
+	var all []*symbolic.Value
 	for _, file := range files {
-		if info, err := os.Stat(file.path); err == nil && info.Mode().IsRegular() && info.Size() <= largestData && !file.unsure {
+		if info, err := os.Stat(file.path); err == nil && info.Mode().IsRegular() && info.Size() <= largestData &&
+			!file.unsure {
 			text, _ := os.ReadFile(file.path) // The text only tells which kinds are used.
-			all = append(all, guess.Constant(string(text)))
+			all = append(all, symbolic.Constant(string(text)))
 		}
 	}
 	if len(all) == 0 || len(all) < len(files) {
-		all = append(all, guess.Unknown)
+		all = append(all, symbolic.Unknown)
 	}
-	return guess.Either(all...)
+	return symbolic.Either(all...)
 }

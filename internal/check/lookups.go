@@ -5,11 +5,11 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 )
 
 // callLookup is lookup(), which gives one item, or query().
-func (s scope) callLookup(one bool, c call) *guess.Value {
+func (s scope) callLookup(one bool, c call) *symbolic.Value {
 	names := c.args[0].Texts()
 	c.args = slices.Clone(c.args[1:])
 	for i, term := range c.args {
@@ -19,44 +19,50 @@ func (s scope) callLookup(one bool, c call) *guess.Value {
 			c.args[i] = s.evaluate(s.engine.Templates().Compile(text, c.at).Outline())
 		}
 	}
-	var all []*guess.Value
+	var all []*symbolic.Value
 	for _, name := range names {
-		if guess.Exact(name) {
+		if symbolic.Exact(name) {
 			all = append(all, s.lookup(name, c))
-		} else if all = append(all, guess.Unknown); len(names) == 1 {
+			continue
+		}
+		all = append(all, symbolic.Unknown)
+		if len(names) == 1 {
 			s.add(computedName, c.at, certain, "the lookup's name is computed, so it is not checked")
 		}
 	}
 	if one {
-		return guess.Either(all...).Item()
+		return symbolic.Either(all...).Item()
 	}
-	return guess.Either(all...)
+	return symbolic.Either(all...)
 }
 
 // lookup returns the list that a lookup finds.
-func (s scope) lookup(name string, c call) *guess.Value {
+func (s scope) lookup(name string, c call) *symbolic.Value {
+	s.noteLookupCall(name, c)
 	if !s.plugin(lookupKind, name, c.at) {
-		return guess.Unknown
+		return symbolic.Unknown
 	}
-	terms := guess.Either(c.args...)
+	terms := symbolic.Either(c.args...)
 	use := fileUse{at: c.at, fixed: c.reads == *s.reads, optional: c.keywords["errors"] != nil}
-	switch name = shortName(s.engine.Lookup(name).Name); name {
+	name = shortName(s.engine.Lookup(name).Name)
+	switch name {
 	case "items", "flattened":
-		return guess.List(terms.Flatten())
+		return symbolic.List(terms.Flatten())
 	case "list":
-		return guess.List(terms)
+		return symbolic.List(terms)
 	case "dict":
 		return entriesOf(terms)
 	case "indexed_items":
-		return guess.List(guess.List(guess.Unknown, terms.Flatten()))
+		return symbolic.List(symbolic.List(symbolic.Unknown, terms.Flatten()))
 	case "vars":
-		return guess.List(guess.Either(s.member(allVariables, terms, c.at), c.keywords["default"]))
+		return symbolic.List(symbolic.Either(s.member(allVariables, terms, c.at), c.keywords["default"]))
 	case "template":
-		return guess.List(s.withOptions(func(key string) *guess.Value { return c.keywords[key] }).templates(terms, use))
+		option := func(key string) *symbolic.Value { return c.keywords[key] }
+		return symbolic.List(s.withOptions(option).templates(terms, use))
 	case "file":
-		return guess.List(s.contents(s.find("files", terms, use)))
+		return symbolic.List(s.contents(s.find("files", terms, use)))
 	case "fileglob", "first_found":
-		return guess.List(s.existing(terms.Flatten(), name == "fileglob"))
+		return symbolic.List(s.existing(terms.Flatten(), name == "fileglob"))
 	case "pipe", "lines":
 		for _, line := range c.args {
 			s.pipe(name, line, c.at)
@@ -66,12 +72,13 @@ func (s scope) lookup(name string, c call) *guess.Value {
 			s.access(c.at, withNames(nil, c.keywords["api_version"], c.keywords["kind"]), "", readVerbs...)
 		}
 	}
-	return guess.Unknown
+	return symbolic.Unknown
 }
 
-func (s scope) pipe(lookup string, line *guess.Value, at value.Position) {
+func (s scope) pipe(lookup string, line *symbolic.Value, at value.Position) {
 	inProcess := s.engine.Lookup(lookup).InProcess
-	if inProcess == nil || slices.ContainsFunc(line.Texts(), func(text string) bool { return !inProcess([]value.Value{text}) }) {
+	needsShell := func(text string) bool { return !inProcess([]value.Value{text}) }
+	if inProcess == nil || slices.ContainsFunc(line.Texts(), needsShell) {
 		s.runsShell("sh", line, at)
 	}
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 )
 
 func loopNames(t *play.Task) (item, index string) {
@@ -20,7 +20,7 @@ func loopNames(t *play.Task) (item, index string) {
 }
 
 // loopItems returns the list that the task loops over, or nil.
-func (s scope) loopItems() *guess.Value {
+func (s scope) loopItems() *symbolic.Value {
 	t := s.visit.Task
 	items, _, _ := t.Loop()
 	if items == nil {
@@ -32,22 +32,23 @@ func (s scope) loopItems() *guess.Value {
 	}
 	listed, ok := terms.Items()
 	if !ok {
-		listed = []*guess.Value{terms}
+		listed = []*symbolic.Value{terms}
 	}
 	return s.lookup(t.LoopLookup, call{at: t.Node.Get("with_" + t.LoopLookup).Position, args: listed, reads: *s.reads})
 }
 
 // withItem returns the scope of one round of the task's loop.
-func (s scope) withItem(item *guess.Value) scope {
+func (s scope) withItem(item *symbolic.Value) scope {
 	name, index := loopNames(s.visit.Task)
 	s = s.inner()
-	s.locals[name], s.locals[index], s.taskValues = item, guess.Unknown, map[string]taskValue{}
+	s.locals[name], s.locals[index], s.taskValues = item, symbolic.Unknown, map[string]taskValue{}
 	return s
 }
 
 // looped returns a scope that stands for all rounds of the task's loop at once.
 func (s scope) looped() scope {
-	if items, _, _ := s.visit.Task.Loop(); items == nil {
+	items, _, _ := s.visit.Task.Loop()
+	if items == nil {
 		return s
 	}
 	return s.withItem(s.loopItems().Item())
@@ -58,7 +59,8 @@ const mostRounds = 64
 
 // rounds returns a scope for each round of the task's loop, as far as they can be told apart.
 func (s scope) rounds() (all []scope) {
-	if items, _, _ := s.visit.Task.Loop(); items == nil {
+	loop, _, _ := s.visit.Task.Loop()
+	if loop == nil {
 		return []scope{s}
 	}
 	item := s.loopItems().Item()

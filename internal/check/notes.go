@@ -41,16 +41,22 @@ var (
 	missingCollection = newCode("missing-collection", finding.Error)
 	otherHost         = newCode("other-host", finding.Error)
 	invalidWatch      = newCode("invalid-watch", finding.Error)
+	invalidFlag       = newCode("invalid-flag", finding.Error)
 	invalidCRD        = newCode("invalid-crd", finding.Error)
 	unknownField      = newCode("unknown-field", finding.Error)
+	missingHandler    = newCode("missing-handler", finding.Error)
 	missingCRD        = newCode("missing-crd", finding.Warning)
 	unknownWatchKey   = newCode("unknown-watch-key", finding.Warning)
+	repeatedWatchKey  = newCode("repeated-watch-key", finding.Warning)
+	droppedField      = newCode("dropped-field", finding.Warning)
+	overriddenFact    = newCode("overridden-fact", finding.Warning)
 	hiddenVariable    = newCode("snake-case", finding.Warning)
 	unquotedShell     = newCode("unquoted-shell", finding.Warning)
 	unquotedYAML      = newCode("unquoted-yaml", finding.Warning)
 	removedAPI        = newCode("removed-api", finding.Warning)
 	needsPython       = newCode("needs-python", finding.Warning)
 	needsProgram      = newCode("needs-program", finding.Warning)
+	collectionVersion = newCode("collection-version", finding.Warning)
 	computedName      = newCode("computed-name", finding.Info)
 	imageSetting      = newCode("image-setting", finding.Info)
 )
@@ -126,19 +132,21 @@ func (c *checker) fault(kind code, err error, at value.Position, r reach) {
 		if !ok {
 			break
 		}
-		if err = placed.Err; placed.Position.File != "" {
+		if err = placed.Err; placed.File != "" {
 			at = placed.Position
 		}
 	}
 	if play.IsMissing(err) {
 		kind = missingFile
 	}
-	if match := collectionRole.FindStringSubmatch(err.Error()); match != nil && c.plugins.CollectionDirs(match[1], play.Where{}) == nil {
-		c.add(missingCollection, at, r, "a role of the collection %s is used, and that is not installed", match[1]).mend = installMend(match[1])
+	match := collectionRole.FindStringSubmatch(err.Error())
+	if match != nil && c.plugins.CollectionDirs(match[1], play.Where{}) == nil {
+		c.needCollection(match[1], at, r, "a role of the collection %s is used, and that is not installed", match[1])
 		return
 	}
 	n := c.add(kind, at, r, "%v", err)
-	if match := missingRole.FindStringSubmatch(err.Error()); match != nil {
+	match = missingRole.FindStringSubmatch(err.Error())
+	if match != nil {
 		n.mend = c.roleMend(filepath.Base(match[1]))
 	}
 }
@@ -154,13 +162,23 @@ func (c *checker) roleMend(name string) string {
 	return ""
 }
 
-func installMend(collection string) string { return "ansible-galaxy collection install " + collection }
+// needCollection notes a collection that is not installed.
+func (c *checker) needCollection(collection string, at value.Position, r reach, format string, args ...any) {
+	c.add(missingCollection, at, r, format, args...).mend = "ansible-galaxy collection install " + collection
+	if r != unreached {
+		c.report.Needs.need(CollectionNeed, collection)
+	}
+}
 
-// conclude turns the notes into the report's findings.
-func (c *checker) conclude() {
-	root := c.engine.Settings().Root
+// asGiven spells the paths in a text from the directory as the user named it.
+func (c *checker) asGiven(text string) string {
+	root := c.engine.Settings().Root + string(filepath.Separator)
 	prefix := strings.TrimSuffix(filepath.Join(c.project.Root, "x"), "x")
-	asGiven := strings.NewReplacer(root+string(filepath.Separator), prefix)
+	return strings.ReplaceAll(text, root, prefix)
+}
+
+// writeReport turns the notes into the report's findings.
+func (c *checker) writeReport() {
 	r := c.report
 	r.Findings = []finding.Finding{}
 	for key, n := range c.notes {
@@ -168,36 +186,32 @@ func (c *checker) conclude() {
 			continue
 		}
 		f := finding.Finding{
-			Severity: key.code.severity, Code: key.code.name, File: key.file, Line: key.line, Message: key.message, Mend: n.mend,
+			Severity: key.code.severity, Code: key.code.name, File: key.file, Line: key.line,
+			Message: c.asGiven(key.message), Mend: n.mend,
 		}
-		if rest, inside := strings.CutPrefix(f.File, root+string(filepath.Separator)); inside {
-			f.File = prefix + rest
-		}
-		if root != string(filepath.Separator) {
-			f.Message = asGiven.Replace(f.Message)
+		if strings.HasPrefix(f.File, c.engine.Settings().Root) {
+			f.File = c.asGiven(f.File)
 		}
 		if f.Severity == finding.Error && n.reach != certain && !c.faultsOnly {
 			f.Severity, f.Message = finding.Warning, f.Message+reachRemarks[n.reach]
 		}
 		r.Findings = append(r.Findings, f)
-		if n.reach != unreached && slices.Contains([]code{needsPython, missingCollection, needsProgram}, key.code) {
-			r.Needs.Outside, r.Native = append(r.Needs.Outside, f), r.Native && key.code == needsProgram
-		}
+		r.Needs.note(key.code, n.reach, f)
 	}
 	slices.SortFunc(r.Findings, inOrder)
-	slices.SortFunc(r.Needs.Outside, inOrder)
-	if !r.Native {
-		addOnce(&r.Needs.Programs, "python3")
-	}
+	r.Needs.finish()
+	r.Native = !r.Needs.Python() && !r.Needs.Incomplete
 }
 
-// isFault reports whether a finding is one for [Faults]. A file or host that is only possible may be ruled out by a condition.
+// isFault reports whether a finding is one for [Faults].
+// A file or host that is only possible may be ruled out by a condition.
 func isFault(kind code, r reach) bool {
 	return kind.severity == finding.Error && (r == certain || r == possible && kind != missingFile && kind != otherHost)
 }
 
 func inOrder(a, b finding.Finding) int {
-	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code),
+		cmp.Compare(a.Message, b.Message))
 }
 
 func addOnce(list *[]string, items ...string) {

@@ -13,7 +13,8 @@ var removals = []removed{
 	{"extensions/v1beta1", "NetworkPolicy", "1.16", "networking.k8s.io/v1"},
 	{"extensions/v1beta1", "PodSecurityPolicy", "1.16", ""},
 	{"extensions/v1beta1 networking.k8s.io/v1beta1", "Ingress IngressClass", "1.22", "networking.k8s.io/v1"},
-	{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "1.22", "admissionregistration.k8s.io/v1"},
+	{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "1.22",
+		"admissionregistration.k8s.io/v1"},
 	{"apiextensions.k8s.io/v1beta1", "", "1.22", "apiextensions.k8s.io/v1"},
 	{"apiregistration.k8s.io/v1beta1", "", "1.22", "apiregistration.k8s.io/v1"},
 	{"certificates.k8s.io/v1beta1", "CertificateSigningRequest", "1.22", "certificates.k8s.io/v1"},
@@ -37,7 +38,8 @@ var removals = []removed{
 
 func removal(version, kind string) (removed, bool) {
 	for _, r := range removals {
-		if slices.Contains(strings.Fields(r.versions), version) && (r.kinds == "" || slices.Contains(strings.Fields(r.kinds), kind)) {
+		if slices.Contains(strings.Fields(r.versions), version) &&
+			(r.kinds == "" || slices.Contains(strings.Fields(r.kinds), kind)) {
 			return r, true
 		}
 	}

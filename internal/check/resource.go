@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/watches"
@@ -18,9 +18,9 @@ import (
 type resource struct {
 	watch *watches.Watch
 	// spec has its keys as the variables are named.
-	spec *guess.Field
+	spec *symbolic.Field
 	// whole are the variables that hold the resource and its spec as written.
-	whole map[string]*guess.Value
+	whole map[string]*symbolic.Value
 }
 
 func newResource(watch *watches.Watch, shape *v1.JSONSchemaProps, samples []manifest.Object) *resource {
@@ -38,18 +38,22 @@ func newResource(watch *watches.Watch, shape *v1.JSONSchemaProps, samples []mani
 	if watch.SnakeCaseParameters {
 		rename = runner.SnakeCase
 	}
-	written := guess.Input(guess.NewField("spec", specShape, specs, nil))
-	annotations := guess.Input(guess.NewField("metadata.annotations", &v1.JSONSchemaProps{
+	written := symbolic.Input(symbolic.NewField("spec", specShape, specs, nil))
+	annotations := symbolic.Input(symbolic.NewField("metadata.annotations", &v1.JSONSchemaProps{
 		Type: "object", AdditionalProperties: &v1.JSONSchemaPropsOrBool{Schema: &v1.JSONSchemaProps{Type: "string"}},
 	}, nil, nil))
 	// The API server holds the rest of the metadata to plain characters, and the operator writes status.
-	metadata := guess.Dict([]string{"annotations", guess.Wildcard}, []*guess.Value{annotations, guess.Unknown})
+	metadata := symbolic.Dict([]string{"annotations", symbolic.Wildcard},
+		[]*symbolic.Value{annotations, symbolic.Unknown})
 	name := runner.ObjectVar(watch.GroupKind())
-	return &resource{watch: watch, spec: guess.NewField("spec", specShape, specs, rename), whole: map[string]*guess.Value{
-		name + "_spec": written,
-		name: guess.Dict([]string{"apiVersion", "kind", "spec", "metadata", "status"},
-			[]*guess.Value{guess.Constant(watch.GroupVersion().String()), guess.Constant(watch.Kind), written, metadata, guess.Unknown}),
-	}}
+	object := symbolic.Dict([]string{"apiVersion", "kind", "spec", "metadata", "status"}, []*symbolic.Value{
+		symbolic.Constant(watch.GroupVersion().String()), symbolic.Constant(watch.Kind),
+		written, metadata, symbolic.Unknown,
+	})
+	return &resource{
+		watch: watch, spec: symbolic.NewField("spec", specShape, specs, rename),
+		whole: map[string]*symbolic.Value{name: object, name + "_spec": written},
+	}
 }
 
 const spellingMend = "read it under that name, or change snakeCaseParameters in the watch"
@@ -64,7 +68,7 @@ type keyRead struct {
 type hiddenKey struct{ field, key string }
 
 // readMember notes a key that no resource can have under the name that a template reads.
-func (s *survey) readMember(object *guess.Value, key string, at value.Position) {
+func (s *analysis) readMember(object *symbolic.Value, key string, at value.Position) {
 	if s.resource.spec.Seen(key) == key {
 		if strings.Contains(key, "_") {
 			s.keysRead[keyRead{at.File, at.Line, key}] = true
@@ -75,7 +79,8 @@ func (s *survey) readMember(object *guess.Value, key string, at value.Position) 
 		return
 	}
 	for _, field := range object.Fields() {
-		if seen := field.Seen(key); seen != key && field.Described() && field.Child(seen) != nil {
+		seen := field.Seen(key)
+		if seen != key && field.Described() && field.Child(seen) != nil {
 			s.hidden[keyRead{at.File, at.Line, seen}] = hiddenKey{field.Path, key}
 			return
 		}
@@ -83,7 +88,7 @@ func (s *survey) readMember(object *guess.Value, key string, at value.Position) 
 }
 
 // hiddenMembers warns of those keys, unless the line tries both spellings.
-func (s *survey) hiddenMembers() {
+func (s *analysis) hiddenMembers() {
 	for read, h := range s.hidden {
 		if !s.keysRead[read] {
 			s.add(hiddenVariable, value.Position{File: read.file, Line: read.line}, certain,
@@ -93,7 +98,7 @@ func (s *survey) hiddenMembers() {
 }
 
 // hiddenVariables warns of variables that are spelt as a resource's field is, and not as the role gets it.
-func (s *survey) hiddenVariables() {
+func (s *analysis) hiddenVariables() {
 	spec := s.resource.spec
 	keys := spec.Keys()
 	for name, at := range maps.Clone(s.firstRead) {
@@ -101,13 +106,19 @@ func (s *survey) hiddenVariables() {
 		_, alsoRead := s.firstRead[seen]
 		defined := s.definitions[name]
 		switch {
-		case s.given[name] != nil || spec.Named(name) != nil || seen != name && defined != nil && s.global(name, defined[0].role).Has("spec."+name):
-		case slices.ContainsFunc(defined, func(d *definition) bool { return d.origin != inFile }):
-		case seen != name && !alsoRead && (slices.Contains(keys, name) || defined == nil && (spec.Named(seen) != nil || spec.Open() && isCamel(name))):
-			s.add(hiddenVariable, at, certain, "%s is never set by the resource: a role sees spec.%s as %s", name, name, seen).mend = spellingMend
+		case s.given[name] != nil || spec.Named(name) != nil ||
+			seen != name && defined != nil && s.global(name, defined[0].role).Has("spec."+name):
+		case slices.ContainsFunc(defined, func(d *definition) bool { return d.by != inFile }):
+		case seen != name && !alsoRead &&
+			(slices.Contains(keys, name) ||
+				defined == nil && (spec.Named(seen) != nil || spec.Open() && isCamel(name))):
+			s.add(hiddenVariable, at, certain, "%s is never set by the resource: a role sees spec.%s as %s",
+				name, name, seen).mend = spellingMend
 		case defined == nil && !s.resource.watch.SnakeCaseParameters:
-			if i := slices.IndexFunc(keys, func(key string) bool { return runner.SnakeCase(key) == name }); i >= 0 {
-				s.add(hiddenVariable, at, certain, "%s is never set: with snakeCaseParameters off, a role sees spec.%s as %s", name, keys[i], keys[i]).mend = spellingMend
+			i := slices.IndexFunc(keys, func(key string) bool { return runner.SnakeCase(key) == name })
+			if i >= 0 {
+				const format = "%s is never set: with snakeCaseParameters off, a role sees spec.%s as %s"
+				s.add(hiddenVariable, at, certain, format, name, keys[i], keys[i]).mend = spellingMend
 			}
 		}
 	}

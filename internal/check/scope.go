@@ -7,17 +7,17 @@ import (
 	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 )
 
 // scope is where a template is evaluated: in a task, and maybe in a file, with some names of its own.
 type scope struct {
-	*survey
+	*analysis
 	visit *play.Visit
 	// taskVars are the task's own that are not being evaluated.
 	taskVars   map[string]*templar.Program
 	taskValues map[string]taskValue
-	locals     map[string]*guess.Value
+	locals     map[string]*symbolic.Value
 	// file is the template being read, if any, and syntax is its syntax.
 	file   string
 	syntax jinja.Syntax
@@ -28,10 +28,10 @@ type scope struct {
 	reads *int
 }
 
-func (s *survey) scopeOf(v *play.Visit) scope {
+func (s *analysis) scopeOf(v *play.Visit) scope {
 	return scope{
-		survey: s, visit: v, taskVars: v.Task.Vars(), taskValues: map[string]taskValue{},
-		locals: map[string]*guess.Value{}, doubt: reachIf(v.Unsure), reads: new(int),
+		analysis: s, visit: v, taskVars: v.Task.Vars(), taskValues: map[string]taskValue{},
+		locals: map[string]*symbolic.Value{}, doubt: reachIf(v.Unsure), reads: new(int),
 	}
 }
 
@@ -56,26 +56,27 @@ func (s scope) place(at value.Position) value.Position {
 	return at
 }
 
-func (s scope) variable(name string, at value.Position) *guess.Value {
+func (s scope) variable(name string, at value.Position) *symbolic.Value {
 	if g, ok := s.locals[name]; ok {
 		return g
 	}
-	if program := s.taskVars[name]; program != nil {
+	program := s.taskVars[name]
+	if program != nil {
 		return s.taskVar(name, program)
 	}
 	switch {
 	case name == "role_path" && s.visit.Role != nil:
-		return guess.Constant(s.visit.Role.Dir)
+		return symbolic.Constant(s.visit.Role.Dir)
 	case name == "role_name" && s.visit.Role != nil:
-		return guess.Constant(s.visit.Role.Name)
+		return symbolic.Constant(s.visit.Role.Name)
 	case name == "playbook_dir":
-		return guess.Constant(s.visit.PlaybookDir())
+		return symbolic.Constant(s.visit.PlaybookDir())
 	case name == "omit":
 		return nil
 	case name == "vars":
 		return allVariables
 	case name == "hostvars":
-		return guess.Dict([]string{guess.Wildcard}, []*guess.Value{allVariables})
+		return symbolic.Dict([]string{symbolic.Wildcard}, []*symbolic.Value{allVariables})
 	}
 	if _, read := s.firstRead[name]; !read && at.File != "" {
 		s.firstRead[name] = at
@@ -86,11 +87,11 @@ func (s scope) variable(name string, at value.Position) *guess.Value {
 
 // taskValue is a task's variable as it was evaluated, with the reads that that took.
 type taskValue struct {
-	value *guess.Value
+	value *symbolic.Value
 	reads int
 }
 
-func (s scope) taskVar(name string, program *templar.Program) *guess.Value {
+func (s scope) taskVar(name string, program *templar.Program) *symbolic.Value {
 	if known, ok := s.taskValues[name]; ok {
 		*s.reads += min(known.reads, 1)
 		return known.value
@@ -98,13 +99,13 @@ func (s scope) taskVar(name string, program *templar.Program) *guess.Value {
 	s.taskVars = maps.Clone(s.taskVars)
 	delete(s.taskVars, name)
 	before := *s.reads
-	g := guess.Either(guess.Input(s.resource.spec.Named(name)), s.program(program))
+	g := symbolic.Either(symbolic.Input(s.resource.spec.Named(name)), s.program(program))
 	s.taskValues[name] = taskValue{g, *s.reads - before}
 	return g
 }
 
 // allVariables stands for `vars`.
-var allVariables = guess.Derived(guess.List())
+var allVariables = symbolic.Derived(symbolic.List())
 
 // outlined is a program, a condition or a [templateFile].
 type outlined interface{ Outline() *jinja.Part }
@@ -127,7 +128,7 @@ func (c *checker) outline(of outlined) *jinja.Part {
 }
 
 // program evaluates a value of a task or of a file of variables.
-func (s scope) program(p *templar.Program) *guess.Value {
+func (s scope) program(p *templar.Program) *symbolic.Value {
 	if p == nil {
 		return nil
 	}
@@ -136,17 +137,17 @@ func (s scope) program(p *templar.Program) *guess.Value {
 }
 
 // arguments returns the task's, as a dict.
-func (s scope) arguments() *guess.Value {
+func (s scope) arguments() *symbolic.Value {
 	own, further := s.visit.Task.Arguments()
 	args := s.program(own)
 	if further != nil {
-		return guess.Either(args, s.program(further))
+		return symbolic.Either(args, s.program(further))
 	}
 	return args
 }
 
 // argumentNamed evaluates one argument and no other.
-func (s scope) argumentNamed(name string) *guess.Value {
+func (s scope) argumentNamed(name string) *symbolic.Value {
 	own, _ := s.visit.Task.Arguments()
 	all := s.outline(own)
 	for i := 0; i < len(all.Parts); i += 2 {
@@ -154,5 +155,5 @@ func (s scope) argumentNamed(name string) *guess.Value {
 			return s.evaluate(all.Parts[i+1])
 		}
 	}
-	return guess.Constant(s.visit.Task.Args.Dig(name))
+	return symbolic.Constant(s.visit.Task.Args.Dig(name))
 }

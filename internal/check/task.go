@@ -10,7 +10,7 @@ import (
 	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -28,11 +28,12 @@ func (s scope) task() {
 	if t.Action != "" && !templar.IsTemplate(t.Action) && s.plugin(moduleKind, t.Action, t.Position) {
 		s.checkArguments()
 	}
-	var rounds []*guess.Value
+	var rounds []*symbolic.Value
 	for _, in := range s.rounds() {
 		args := in.arguments()
 		rounds = append(rounds, args)
 		in.effects(args)
+		in.noteModuleCall(args)
 	}
 	if s.visit.Computed {
 		s.computedInclude(rounds)
@@ -49,8 +50,10 @@ func (s scope) keywords() {
 	for _, condition := range conditions {
 		s.inner().evaluate(s.outline(condition))
 	}
-	if host := t.Node.Get("delegate_to"); host != nil && host.Value != nil {
-		if name := value.Str(host.Value); templar.IsTemplate(name) {
+	host := t.Node.Get("delegate_to")
+	if host != nil && host.Value != nil {
+		name := value.Str(host.Value)
+		if templar.IsTemplate(name) {
 			s.add(otherHost, host.Position, possible, "delegate_to fails unless %s is localhost", name)
 		} else if !play.Local(name) {
 			s.add(otherHost, host.Position, s.reach(), "delegate_to: %s fails, since tasks run on localhost only", name)
@@ -64,23 +67,27 @@ func (s scope) keywords() {
 }
 
 // named returns an argument under any of its names.
-func (s scope) named(args *guess.Value, name string) *guess.Value {
+func (s scope) named(args *symbolic.Value, name string) *symbolic.Value {
 	param := s.visit.Task.Module.Param(name)
 	if param == nil {
 		return nil
 	}
-	all := []*guess.Value{args.Member(param.Name)}
+	all := []*symbolic.Value{args.Member(param.Name)}
 	for _, alias := range param.Aliases {
 		all = append(all, args.Member(alias))
 	}
-	return guess.Either(all...)
+	return symbolic.Either(all...)
 }
 
 // effects reports on what a native module does with its arguments.
-func (s scope) effects(args *guess.Value) {
+func (s scope) effects(args *symbolic.Value) {
 	t := s.visit.Task
 	use := fileUse{at: s.argumentPosition("src"), fixed: *s.reads == 0 || s.isConstant("src")}
-	switch action := actionOf(t); action {
+	action := actionOf(t)
+	s.validator(args)
+	switch action {
+	case "raw":
+		s.process("shell", args)
 	case "command", "shell", "script":
 		s.process(action, args)
 	case "include_vars":
@@ -104,7 +111,8 @@ func (s scope) effects(args *guess.Value) {
 func (s scope) argumentPosition(name string) value.Position {
 	t := s.visit.Task
 	for _, holder := range []string{t.Action, "args"} {
-		if node := t.Node.Get(holder); node != nil {
+		node := t.Node.Get(holder)
+		if node != nil {
 			for _, field := range node.Fields {
 				if field.Key.Value == name {
 					return field.Key.Position
@@ -129,21 +137,28 @@ func (s scope) checkArguments() {
 	for key, v := range t.Args.All() {
 		name := value.Str(key)
 		param, at := m.Param(name), s.argumentPosition(name)
-		if given[param] = true; param == nil {
+		given[param] = true
+		if param == nil {
 			misspelt = true
 			s.add(unknownArgument, at, r, "%s has no argument %q%s", t.Action, name, spell.Hint(name, paramNames(m)))
 		} else if s.engine.Templates().Compile(v, at).Constant() {
 			alone := &module.Module{Name: m.Name, Params: []module.Param{*param}}
 			if _, err := module.Decode(context.Background(), alone, value.DictOf(name, v)); err != nil {
 				s.add(invalidArgument, at, r, "%s: %v", t.Action, err)
+			} else if v != nil && param.Supported != nil && !slices.Contains(param.Supported, value.Str(v)) &&
+				value.Str(t.Args.Dig("state")) != "absent" {
+				s.add(invalidArgument, at, r, "%s: %s: %s is not supported, only %s",
+					t.Action, name, value.Str(v), strings.Join(param.Supported, ", "))
 			}
 		}
 	}
-	if _, further := t.Arguments(); further != nil || misspelt || s.visit.HasDefaults() {
+	_, further := t.Arguments()
+	if further != nil || misspelt || s.visit.HasDefaults() {
 		return
 	}
 	for i := range m.Params {
-		if param := &m.Params[i]; param.Required && param.Default == nil && !given[param] {
+		param := &m.Params[i]
+		if param.Required && param.Default == nil && !given[param] {
 			s.add(invalidArgument, t.Position, r, "%s needs the argument %s", t.Action, param.Name)
 		}
 	}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/jinja"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 )
 
 // withOptions returns the scope of a template that a lookup or module renders.
-func (s scope) withOptions(option func(key string) *guess.Value) scope {
+func (s scope) withOptions(option func(key string) *symbolic.Value) scope {
 	s = s.inner()
 	s.syntax = jinja.Syntax{}
 	for key, setting := range map[string]*string{
@@ -31,25 +31,26 @@ func (s scope) withOptions(option func(key string) *guess.Value) scope {
 }
 
 // templates renders each that a name can mean.
-func (s scope) templates(name *guess.Value, use fileUse) *guess.Value {
-	var all []*guess.Value
+func (s scope) templates(name *symbolic.Value, use fileUse) *symbolic.Value {
+	var all []*symbolic.Value
 	for _, file := range s.find("templates", name, use) {
 		all = append(all, s.inner().render(file, use.at))
 	}
 	if len(all) == 0 {
-		return guess.Unknown
+		return symbolic.Unknown
 	}
-	return guess.Either(all...)
+	return symbolic.Either(all...)
 }
 
-func (s scope) render(file match, at value.Position) *guess.Value {
-	if s.doubt = max(s.doubt, reachIf(file.unsure)); s.rendering[file.path] || s.depth >= mostDepth {
-		return guess.Unknown
+func (s scope) render(file match, at value.Position) *symbolic.Value {
+	s.doubt = max(s.doubt, reachIf(file.unsure))
+	if s.rendering[file.path] || s.depth >= mostDepth {
+		return symbolic.Unknown
 	}
 	template, err := s.engine.TemplateFile(file.path)
 	if err != nil {
 		s.fault(syntaxError, err, at, s.reach())
-		return guess.Unknown
+		return symbolic.Unknown
 	}
 	s.file, s.rendering[file.path] = file.path, true
 	s.depth++
@@ -58,7 +59,7 @@ func (s scope) render(file match, at value.Position) *guess.Value {
 }
 
 // include is {% include %}, or {% import %}, which gives the names that the file sets.
-func (s scope) include(p *jinja.Part) *guess.Value {
+func (s scope) include(p *jinja.Part) *symbolic.Value {
 	reads := *s.reads
 	name := s.evaluate(p.Parts[0])
 	_, several := name.Items()
@@ -71,9 +72,9 @@ func (s scope) include(p *jinja.Part) *guess.Value {
 		inner.render(file, use.at)
 	}
 	names := slices.Sorted(maps.Keys(inner.locals))
-	items := make([]*guess.Value, len(names))
+	items := make([]*symbolic.Value, len(names))
 	for i, name := range names {
 		items[i] = inner.locals[name]
 	}
-	return guess.Dict(names, items)
+	return symbolic.Dict(names, items)
 }

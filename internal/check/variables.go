@@ -10,24 +10,24 @@ import (
 	"github.com/reeve/reeve/internal/ansible/play"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 )
 
 // definition is one place that gives a variable a value.
 type definition struct {
-	origin origin
+	by definedBy
 	// role is the directory of the role that it is in, if any.
-	role  string
-	guess func() *guess.Value
+	role     string
+	evaluate func() *symbolic.Value
 }
 
-// origin is a way to define a variable.
-type origin int
+// definedBy is a way to define a variable.
+type definedBy int
 
 const (
 	// inFile is in a file of variables or a play, byTask is a fact or a result,
 	// and handedDown is from a block or include to the tasks inside.
-	inFile origin = iota
+	inFile definedBy = iota
 	byTask
 	handedDown
 )
@@ -42,23 +42,24 @@ func roleOf(v *play.Visit) string {
 	return v.Role.Dir
 }
 
-func (s *survey) define(v *play.Visit, name string, from origin, evaluate func() *guess.Value) {
-	s.definitions[name], s.size = append(s.definitions[name], &definition{from, roleOf(v), evaluate}), s.size+1
+func (s *analysis) define(v *play.Visit, name string, by definedBy, evaluate func() *symbolic.Value) {
+	s.definitions[name], s.size = append(s.definitions[name], &definition{by, roleOf(v), evaluate}), s.size+1
 }
 
-func (s *survey) defineProgram(v *play.Visit, name string, program *templar.Program) {
-	s.define(v, name, inFile, func() *guess.Value { return s.scopeOf(v).program(program) })
+func (s *analysis) defineProgram(v *play.Visit, name string, program *templar.Program) {
+	s.define(v, name, inFile, func() *symbolic.Value { return s.scopeOf(v).program(program) })
 }
 
 var fileWord = regexp.MustCompile(`[\w.-]+`)
 
-func (s *survey) defineByTask(v *play.Visit, before *survey) {
-	t, unknown := v.Task, func() *guess.Value { return guess.Unknown }
+func (s *analysis) defineByTask(v *play.Visit, before *analysis) {
+	t, unknown := v.Task, func() *symbolic.Value { return symbolic.Unknown }
 	if t.Register != "" {
 		s.define(v, t.Register, byTask, unknown)
 	}
 	for _, key := range []string{"dest", "path", "creates", "local_path"} {
-		if path := t.Args.Dig(key); path != nil && actionOf(t) != "stat" {
+		path := t.Args.Dig(key)
+		if path != nil && actionOf(t) != "stat" {
 			s.written[filepath.Base(value.Str(path))] = true
 		}
 	}
@@ -78,7 +79,7 @@ func (s *survey) defineByTask(v *play.Visit, before *survey) {
 	case "set_fact":
 		for key := range t.Args.All() {
 			name := value.Str(key)
-			s.define(v, name, byTask, func() *guess.Value { return s.scopeOf(v).looped().argumentNamed(name) })
+			s.define(v, name, byTask, func() *symbolic.Value { return s.scopeOf(v).looped().argumentNamed(name) })
 		}
 	case "include_vars":
 		own, _ := t.Arguments()
@@ -91,18 +92,21 @@ func (s *survey) defineByTask(v *play.Visit, before *survey) {
 }
 
 // defineForInner defines what a block or include hands to the tasks inside it.
-func (s *survey) defineForInner(v *play.Visit) {
+func (s *analysis) defineForInner(v *play.Visit) {
 	for name := range v.Task.Vars() {
-		s.define(v, name, handedDown, func() *guess.Value { return s.scopeOf(v).looped().variable(name, value.Position{}) })
+		s.define(v, name, handedDown, func() *symbolic.Value {
+			return s.scopeOf(v).looped().variable(name, value.Position{})
+		})
 	}
-	if items, _, _ := v.Task.Loop(); items != nil {
+	items, _, _ := v.Task.Loop()
+	if items != nil {
 		item, index := loopNames(v.Task)
-		s.define(v, item, handedDown, func() *guess.Value { return s.scopeOf(v).loopItems().Item() })
-		s.define(v, index, handedDown, func() *guess.Value { return guess.Unknown })
+		s.define(v, item, handedDown, func() *symbolic.Value { return s.scopeOf(v).loopItems().Item() })
+		s.define(v, index, handedDown, func() *symbolic.Value { return symbolic.Unknown })
 	}
 }
 
-func (s *survey) defineFiles(v *play.Visit, paths []string, under *guess.Value) {
+func (s *analysis) defineFiles(v *play.Visit, paths []string, under *symbolic.Value) {
 	for _, path := range paths {
 		vars, err := s.engine.VarsFile(path)
 		if err != nil {
@@ -110,12 +114,12 @@ func (s *survey) defineFiles(v *play.Visit, paths []string, under *guess.Value) 
 		}
 		names := slices.Sorted(maps.Keys(vars))
 		for _, whole := range under.Texts() {
-			s.define(v, whole, inFile, func() *guess.Value {
-				items := make([]*guess.Value, len(names))
+			s.define(v, whole, inFile, func() *symbolic.Value {
+				items := make([]*symbolic.Value, len(names))
 				for i, name := range names {
 					items[i] = s.scopeOf(v).program(vars[name])
 				}
-				return guess.Dict(names, items)
+				return symbolic.Dict(names, items)
 			})
 		}
 		for _, name := range names {
@@ -127,14 +131,15 @@ func (s *survey) defineFiles(v *play.Visit, paths []string, under *guess.Value) 
 }
 
 // global returns a variable that is not the task's or the template's own, as a role sees it.
-func (s *survey) global(name, role string) *guess.Value {
-	if g := s.given[name]; g != nil {
+func (s *analysis) global(name, role string) *symbolic.Value {
+	g := s.given[name]
+	if g != nil {
 		return g
 	}
 	definitions := s.definitions[name]
-	own := map[origin]bool{}
+	own := map[definedBy]bool{}
 	for _, d := range definitions {
-		own[d.origin] = own[d.origin] || d.role == role
+		own[d.by] = own[d.by] || d.role == role
 	}
 	key := reading{name, role}
 	if !own[inFile] && !own[byTask] && !own[handedDown] {
@@ -144,29 +149,32 @@ func (s *survey) global(name, role string) *guess.Value {
 		return g
 	}
 	// While it is worked out, a definition that builds on the variable meets just what a resource may set.
-	field := guess.Input(s.resource.spec.Named(name))
-	if s.values[key] = field; field == nil && s.resource.spec.Open() {
-		s.values[key] = guess.Unknown
+	field := symbolic.Input(s.resource.spec.Named(name))
+	s.values[key] = field
+	if field == nil && s.resource.spec.Open() {
+		s.values[key] = symbolic.Unknown
 	}
-	all := []*guess.Value{field}
+	all := []*symbolic.Value{field}
 	for _, d := range definitions {
 		// Two roles that define a name in the same way each mean their own.
-		if d.role == role || d.role == "" || key.role == "" || !own[d.origin] {
-			all = append(all, d.guess())
+		if d.role == role || d.role == "" || key.role == "" || !own[d.by] {
+			all = append(all, d.evaluate())
 		}
 	}
 	if field == nil && len(all) == 1 {
 		all[0] = s.undefined(name)
 	}
-	s.values[key] = guess.Either(all...)
+	s.values[key] = symbolic.Either(all...)
 	return s.values[key]
 }
 
 // undefined is a variable that nothing defines. Where the spec takes any key, that is where it must come from.
-func (s *survey) undefined(name string) *guess.Value {
-	special := slices.Contains([]string{"meta", "item", "omit"}, name) || strings.HasPrefix(name, "ansible_") || strings.HasPrefix(name, "_")
-	if field := s.resource.spec.Child(name); field != nil && !special && !slices.Contains(play.SpecialVariables(), name) {
-		return guess.Input(field)
+func (s *analysis) undefined(name string) *symbolic.Value {
+	special := slices.Contains([]string{"meta", "item", "omit"}, name) || strings.HasPrefix(name, "ansible_") ||
+		strings.HasPrefix(name, "_")
+	field := s.resource.spec.Child(name)
+	if field != nil && !special && !slices.Contains(play.SpecialVariables(), name) {
+		return symbolic.Input(field)
 	}
-	return guess.Unknown
+	return symbolic.Unknown
 }

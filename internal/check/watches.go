@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reeve/reeve/internal/ansible/value"
-	"github.com/reeve/reeve/internal/check/guess"
+	"github.com/reeve/reeve/internal/check/symbolic"
 	"github.com/reeve/reeve/internal/crd/upgrade"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/project"
@@ -32,6 +32,7 @@ func (c *checker) watches(file *watches.File) {
 	for _, key := range file.Unknown {
 		c.add(unknownWatchKey, key.Position, certain, "%v", key.Err)
 	}
+	c.repeatedKeys(file)
 	if len(file.Watches) == 0 && len(c.notes) == 0 {
 		c.add(invalidWatch, value.Position{File: file.Path, Line: 1}, certain, "the file has no watch")
 	}
@@ -41,9 +42,9 @@ func (c *checker) watches(file *watches.File) {
 			c.immutable(field, shape, lineWith(file, watch, field.Text))
 		}
 		resource := newResource(watch, shape, c.samplesOf(watch))
-		c.survey(resource, watch.Target)
+		c.analyse(resource, watch.Target)
 		if watch.Finalizer != nil {
-			c.survey(resource, watch.Finalizer.Target)
+			c.analyse(resource, watch.Finalizer.Target)
 		}
 	}
 }
@@ -69,7 +70,9 @@ func (c *checker) samplesOf(watch *watches.Watch) (samples []manifest.Object) {
 
 // schemaOf returns the schema of a watch's kind, or nil.
 func (c *checker) schemaOf(watch *watches.Watch, file *watches.File) *v1.JSONSchemaProps {
-	i := slices.IndexFunc(c.project.CRDs, func(crd manifest.Object) bool { return project.Defines(crd) == watch.GroupKind() })
+	i := slices.IndexFunc(c.project.CRDs, func(crd manifest.Object) bool {
+		return project.Defines(crd) == watch.GroupKind()
+	})
 	if i < 0 {
 		c.noCRD(watch, file)
 		return nil
@@ -77,7 +80,8 @@ func (c *checker) schemaOf(watch *watches.Watch, file *watches.File) *v1.JSONSch
 	source := c.project.CRDs[i]
 	crd, err := upgrade.Decode(source)
 	if err != nil {
-		c.add(invalidCRD, value.Position{File: source.File, Line: source.Line}, certain, "%v", err).mend = "reeve crd lint says more"
+		at := value.Position{File: source.File, Line: source.Line}
+		c.add(invalidCRD, at, certain, "%v", err).mend = "reeve crd lint says more"
 		return nil
 	}
 	var served []string
@@ -88,7 +92,8 @@ func (c *checker) schemaOf(watch *watches.Watch, file *watches.File) *v1.JSONSch
 			served = append(served, version.Name)
 		}
 	}
-	c.add(invalidWatch, watch.Position, certain, "the CRD in %s does not serve the version %s, but: %s", source.File, watch.Version, strings.Join(served, ", "))
+	c.add(invalidWatch, watch.Position, certain, "the CRD in %s does not serve the version %s, but: %s",
+		source.File, watch.Version, strings.Join(served, ", "))
 	return nil
 }
 
@@ -98,13 +103,15 @@ func (c *checker) noCRD(watch *watches.Watch, file *watches.File) {
 	}
 	var unwatched []string
 	for _, crd := range c.project.CRDs {
-		if kind := project.Defines(crd); !slices.ContainsFunc(file.Watches, func(w *watches.Watch) bool { return w.GroupKind() == kind }) {
+		kind := project.Defines(crd)
+		if !slices.ContainsFunc(file.Watches, func(w *watches.Watch) bool { return w.GroupKind() == kind }) {
 			unwatched = append(unwatched, kind.String())
 		}
 	}
 	name := schema.GroupKind{Group: watch.Group, Kind: watch.Kind}.String()
 	c.add(missingCRD, watch.Position, certain, "no CRD of %s was found%s", name, spell.Hint(name, unwatched)).mend =
-		"put it below config/ or deploy/, or name it with --crd; the operator cannot watch the kind until it is installed"
+		"put it below config/ or deploy/, or name it with --crd; " +
+			"the operator cannot watch the kind until it is installed"
 }
 
 // immutable checks that a schema keeps the field that a watch guards.
@@ -112,14 +119,15 @@ func (c *checker) immutable(path watches.Field, shape *v1.JSONSchemaProps, at va
 	if len(path.Steps()) == 0 || path.Steps()[0] == "metadata" {
 		return
 	}
-	field := guess.NewField("", shape, nil, nil)
+	field := symbolic.NewField("", shape, nil, nil)
 	for _, step := range path.Steps() {
 		next := field.Written(step)
 		if _, err := strconv.Atoi(step); err == nil && next == nil && field.Item() != field {
 			next = field.Item()
 		}
 		if next == nil {
-			c.add(unknownField, at, certain, "immutable: the CRD has no field %s, so nothing is guarded%s", path.Text, spell.Hint(step, field.Keys()))
+			c.add(unknownField, at, certain, "immutable: the CRD has no field %s, so nothing is guarded%s",
+				path.Text, spell.Hint(step, field.Keys()))
 			return
 		}
 		field = next

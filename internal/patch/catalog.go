@@ -30,7 +30,8 @@ func (id ID) String() string {
 
 // GroupVersion splits the apiVersion. The core group is "".
 func (id ID) GroupVersion() (group, version string) {
-	if group, version, ok := strings.Cut(id.APIVersion, "/"); ok {
+	group, version, ok := strings.Cut(id.APIVersion, "/")
+	if ok {
 		return group, version
 	}
 	return "", id.APIVersion
@@ -129,7 +130,8 @@ func (c *catalog) nearest(t target) string {
 	best, least := -1, 0.0
 	for i, id := range c.ids {
 		// A wrong kind counts for half a wrong name, as DaemonSet and Deployment are easily confused.
-		far := distance(t.like.Name, id.Name) + min(distance(t.like.Kind, id.Kind), 0.5) + distance(t.like.Namespace, id.Namespace)/4
+		far := distance(t.like.Name, id.Name) + min(distance(t.like.Kind, id.Kind), 0.5) + distance(t.like.Namespace,
+			id.Namespace)/4
 		if c.objects[i] != nil && (best < 0 || far < least) {
 			best, least = i, far
 		}
@@ -175,7 +177,8 @@ func (c *catalog) schemaOf(id ID) *shape {
 
 func (c *catalog) customShape(kind ID) *shape {
 	for _, i := range c.byKind["CustomResourceDefinition"] {
-		if schema := crdShape(c.objects[i], kind); schema != nil {
+		schema := crdShape(c.objects[i], kind)
+		if schema != nil {
 			return schema
 		}
 	}

@@ -32,8 +32,10 @@ func jsonPatchChange(tree manifest.Tree) (func(*merger, Object, *shape) (Object,
 		o := operation{source: step}
 		o.op, _ = step.At("op").Value.(string)
 		o.path, _ = step.At("path").Value.(string)
-		if known := []string{"add", "remove", "replace", "move", "copy", "test"}; !slices.Contains(known, o.op) {
-			return nil, step.Errorf("a JSON patch's op is one of %s, not %q%s", strings.Join(known, ", "), o.op, spell.Hint(o.op, known))
+		known := []string{"add", "remove", "replace", "move", "copy", "test"}
+		if !slices.Contains(known, o.op) {
+			return nil, step.Errorf("a JSON patch's op is one of %s, not %q%s", strings.Join(known, ", "), o.op,
+				spell.Hint(o.op, known))
 		}
 		if !strings.HasPrefix(o.path, "/") {
 			return nil, step.Errorf("a JSON patch's path begins with a slash, as /spec/replicas does")
@@ -68,7 +70,8 @@ func (o operation) steps() []string {
 func (o operation) apply(m *merger, object Object, schema *shape) (Object, error) {
 	steps, before := o.steps(), manifest.Object{Content: object}
 	decoded := o.decoded
-	if parent := steps[:len(steps)-1]; o.op == "add" && steps[len(steps)-1] == "-" {
+	parent := steps[:len(steps)-1]
+	if o.op == "add" && steps[len(steps)-1] == "-" {
 		item := o.source.At("value").Value
 		switch items := before.Get(parent...).(type) {
 		case nil:
@@ -119,7 +122,8 @@ func (o operation) explain(object manifest.Object, cause error) string {
 	for i, step := range steps {
 		if object.Get(steps[:i+1]...) == nil {
 			siblings, _ := object.Get(steps[:i]...).(map[string]any)
-			return "there is no /" + strings.Join(steps[:i+1], "/") + spell.Hint(step, slices.Collect(maps.Keys(siblings)))
+			return "there is no /" + strings.Join(steps[:i+1], "/") + spell.Hint(step,
+				slices.Collect(maps.Keys(siblings)))
 		}
 	}
 	return cause.Error()

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/reeve/reeve/internal/fetch"
@@ -75,6 +76,7 @@ func (l Loader) Build(ctx context.Context, dir string) ([]byte, error) {
 
 func (l Loader) build(ctx context.Context, dir string) ([]byte, error) {
 	files := newBuildFiles(func(address string) ([]byte, error) { return l.Fetch.Get(ctx, address) })
+	files.read = l.ReadFile
 	defer func() {
 		if files.uses("openapi") {
 			openapi.ResetOpenAPI()
@@ -82,6 +84,9 @@ func (l Loader) build(ctx context.Context, dir string) ([]byte, error) {
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified // The command's default is not the library's.
+	if l.ReadFile != nil {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
 	options.PluginConfig.HelmConfig.Enabled, options.PluginConfig.HelmConfig.Command = l.Helm, "helm"
 	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
 	if err = files.explain(err); err != nil {
@@ -92,7 +97,8 @@ func (l Loader) build(ctx context.Context, dir string) ([]byte, error) {
 	if err == nil && l.Warn != nil {
 		var made []Object
 		for _, r := range resources.Resources() {
-			made = append(made, Object{"apiVersion": r.GetApiVersion(), "kind": r.GetKind(), "metadata": Object{"name": r.GetName()}})
+			made = append(made,
+				Object{"apiVersion": r.GetApiVersion(), "kind": r.GetKind(), "metadata": Object{"name": r.GetName()}})
 		}
 		l.warnOfIdleTargets(files, built, made)
 	}
@@ -110,16 +116,19 @@ func (l Loader) warnOfIdleTargets(files *buildFiles, built []byte, made []Object
 	}
 	unknown := func(word string) bool {
 		mentions := func(content []byte) bool { return bytes.Contains(content, []byte(word)) }
-		return !known[word] && plainName.FindString(word) == word && !mentions(built) && !slices.ContainsFunc(files.inputs, mentions)
+		return !known[word] && plainName.FindString(word) == word && !mentions(built) &&
+			!slices.ContainsFunc(files.inputs, mentions)
 	}
 	for _, kustomization := range files.kustomizations {
-		for _, entry := range slices.Concat(kustomization.At("patches").Children(), kustomization.At("patchesJson6902").Children()) {
+		for _, entry := range slices.Concat(kustomization.At("patches").Children(),
+			kustomization.At("patchesJson6902").Children()) {
 			at := entry.At("target")
 			fields, _ := at.Value.(map[string]any)
 			selector := manifest.Object{Content: fields}
 			like := ID{Kind: selector.Text("kind"), Name: selector.Text("name")}
 			if unknown(like.Kind) || unknown(like.Name) {
-				l.Warn(at.Errorf("the target %s matches no object%s", strings.Trim(like.String(), "/"), newCatalog(made).nearest(target{like: like})).Error())
+				l.Warn(at.Errorf("the target %s matches no object%s", strings.Trim(like.String(), "/"),
+					newCatalog(made).nearest(target{like: like})).Error())
 			}
 		}
 	}

@@ -23,6 +23,8 @@ import (
 type buildFiles struct {
 	filesys.FileSystem
 	get func(address string) ([]byte, error)
+	// read, if set, stands in for the disk.
+	read func(path string) ([]byte, error)
 
 	// downloads holds the stand-in files, by their base names.
 	downloads map[string]download
@@ -54,7 +56,11 @@ func (f *buildFiles) ReadFile(path string) ([]byte, error) {
 	if download, ok := f.downloads[filepath.Base(path)]; ok {
 		return download.content, nil
 	}
-	content, err := f.FileSystem.ReadFile(path)
+	read := f.read
+	if read == nil {
+		read = f.FileSystem.ReadFile
+	}
+	content, err := read(path)
 	if bomb := manifest.CheckAliases(path, content); bomb != nil {
 		f.fault = bomb
 		return nil, bomb
@@ -102,7 +108,7 @@ func (f *buildFiles) withDownloads(kustomization []byte) ([]byte, error) {
 		}
 		f.inputs = append(f.inputs, content)
 		// Origin annotations show the URL, so for them kustomize must see it.
-		if !f.uses("buildMetadata") || strings.Contains(node.Value, "#") {
+		if !f.uses("buildMetadata") || f.read != nil || strings.Contains(node.Value, "#") {
 			name := fmt.Sprintf(".download-%d-", len(f.downloads))
 			f.downloads[name], node.Value = download{node.Value, content}, name
 		}
@@ -116,13 +122,17 @@ func (f *buildFiles) withDownloads(kustomization []byte) ([]byte, error) {
 // fileReferences returns the scalars of a kustomization that name manifests or patches.
 func fileReferences(root *yaml.RNode) []*yaml.Node {
 	var nodes []*yaml.Node
-	for _, name := range []string{"resources", "bases", "crds", "configurations", "generators", "transformers", "patches", "patchesJson6902", "patchesStrategicMerge"} {
+	for _, name := range []string{
+		"resources", "bases", "crds", "configurations", "generators", "transformers", "patches", "patchesJson6902",
+		"patchesStrategicMerge",
+	} {
 		field := root.Field(name)
 		if field == nil {
 			continue
 		}
 		for _, item := range field.Value.Content() {
-			if path := yaml.NewRNode(item).Field("path"); path != nil {
+			path := yaml.NewRNode(item).Field("path")
+			if path != nil {
 				item = path.Value.YNode()
 			}
 			nodes = append(nodes, item)
@@ -135,7 +145,8 @@ func fileReferences(root *yaml.RNode) []*yaml.Node {
 func isRepository(address string) bool {
 	parsed, err := url.Parse(address)
 	return err == nil && !namesFile(address) &&
-		(strings.Contains(parsed.Path+"/", ".git/") || strings.Contains(parsed.Path, "//") || strings.Contains(parsed.Path, "/_git/"))
+		(strings.Contains(parsed.Path+"/", ".git/") || strings.Contains(parsed.Path, "//") ||
+			strings.Contains(parsed.Path, "/_git/"))
 }
 
 func namesFile(address string) bool {

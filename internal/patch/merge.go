@@ -73,6 +73,9 @@ func (m *merger) merge(current, patch any, s *shape) (any, error) {
 	if err := m.checkForm(patch, s); err != nil {
 		return nil, err
 	}
+	if err := m.checkReplacement(current, patch); err != nil {
+		return nil, err
+	}
 	switch patch := patch.(type) {
 	case map[string]any:
 		fields, _ := current.(map[string]any)
@@ -107,7 +110,8 @@ func (m *merger) fieldShape(current map[string]any, name string, s *shape) (*sha
 
 func (m *merger) mergeMap(current, patch map[string]any, s *shape) (map[string]any, error) {
 	merged := make(map[string]any, len(current)+len(patch))
-	switch directive := patch[patchDirective]; directive {
+	directive := patch[patchDirective]
+	switch directive {
 	case nil, "merge":
 		maps.Copy(merged, current)
 	case "replace":
@@ -128,6 +132,9 @@ func (m *merger) mergeMap(current, patch map[string]any, s *shape) (map[string]a
 			m.leave()
 		}
 	}
+	if len(current) > 0 {
+		m.settleAlternatives(merged, current, patch, s)
+	}
 	return merged, nil
 }
 
@@ -144,6 +151,9 @@ func (m *merger) mergeField(fields map[string]any, key string, patch any, s *sha
 	name, appends := strings.CutSuffix(key, "+")
 	if _, literal := fields[key]; literal {
 		name, appends = key, false
+	}
+	if err := m.checkKey(fields, name, patch); err != nil {
+		return err
 	}
 	field, err := m.fieldShape(fields, name, s)
 	if err != nil {

@@ -37,7 +37,8 @@ func keyOf(item any, keys []string, defaults map[string]any) string {
 	}
 	values := make([]any, len(keys))
 	for i, key := range keys {
-		if values[i] = fields[key]; values[i] == nil {
+		values[i] = fields[key]
+		if values[i] == nil {
 			values[i] = defaults[key]
 		}
 	}
@@ -46,7 +47,8 @@ func keyOf(item any, keys []string, defaults map[string]any) string {
 
 // listDirective returns the argument of an item that holds nothing but $patch.
 func listDirective(item any) any {
-	if fields, _ := item.(map[string]any); len(fields) == 1 {
+	fields, _ := item.(map[string]any)
+	if len(fields) == 1 {
 		return fields[patchDirective]
 	}
 	return nil
@@ -71,7 +73,8 @@ func (m *merger) mergeList(current, patch []any, s *shape) ([]any, error) {
 func (m *merger) newItems(patch []any, s *shape) ([]any, error) {
 	items := make([]any, 0, len(patch))
 	for i, item := range patch {
-		if directive := listDirective(item); directive == "replace" || directive == "merge" {
+		directive := listDirective(item)
+		if directive == "replace" || directive == "merge" {
 			continue
 		}
 		m.enter(strconv.Itoa(i))
@@ -105,7 +108,8 @@ func (m *merger) appendTo(current, patch any, s *shape) ([]any, error) {
 	more, err := m.newItems(more, s)
 	merged, seen := append([]any{}, items...), fingerprints(items)
 	for _, item := range more {
-		if key := fingerprint(item); !seen[key] {
+		key := fingerprint(item)
+		if !seen[key] {
 			seen[key], merged = true, append(merged, item)
 		}
 	}
@@ -139,7 +143,9 @@ func (l *keyedList) find(item any, keys []string) []int {
 		key := keyOf(l.items[index.indexed], keys, l.shape.defaults)
 		index.places[key] = append(index.places[key], index.indexed)
 	}
-	return slices.DeleteFunc(slices.Clone(index.places[keyOf(item, keys, l.shape.defaults)]), func(i int) bool { return l.items[i] == nil })
+	return slices.DeleteFunc(slices.Clone(index.places[keyOf(item, keys, l.shape.defaults)]), func(i int) bool {
+		return l.items[i] == nil
+	})
 }
 
 func (l *keyedList) result(original int) []any {
@@ -198,7 +204,9 @@ func (m *merger) placesOf(l *keyedList, item any) ([]int, error) {
 	}
 	keys := l.shape.keys
 	given := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return fields[key] == nil })
-	if !slices.ContainsFunc(given, func(key string) bool { return l.shape.defaults[key] == nil }) && len(given) < len(keys) {
+	if !slices.ContainsFunc(given, func(key string) bool {
+		return l.shape.defaults[key] == nil
+	}) && len(given) < len(keys) {
 		if _, err := m.mergeMap(nil, withoutKeys(fields, patchDirective), l.shape.element); err != nil {
 			return nil, err // A misspelt key is better named as such.
 		}
@@ -208,8 +216,10 @@ func (m *merger) placesOf(l *keyedList, item any) ([]int, error) {
 	if len(places) > 0 || len(given) == len(keys) {
 		return places, nil
 	}
-	if places = l.find(item, given); len(places) > 1 {
-		return nil, m.errorf("%d items have this %s: give %s", len(places), strings.Join(given, " and "), strings.Join(keys, " and "))
+	places = l.find(item, given)
+	if len(places) > 1 {
+		return nil, m.errorf("%d items have this %s: give %s", len(places), strings.Join(given, " and "),
+			strings.Join(keys, " and "))
 	}
 	return places, nil
 }
@@ -242,7 +252,8 @@ func (m *merger) warnOfNearMiss(current []any, item map[string]any, s *shape) {
 func fieldValues(items []any, key string) []string {
 	var values []string
 	for _, item := range items {
-		if fields, _ := item.(map[string]any); fields[key] != nil {
+		fields, _ := item.(map[string]any)
+		if fields[key] != nil {
 			values = append(values, fmt.Sprint(fields[key]))
 		}
 	}
@@ -285,7 +296,8 @@ func (m *merger) warnOfDropped(before, after []any, keys []string, mend string) 
 		dropped = append(dropped[:mostNamed], "...")
 	}
 	if count > 0 {
-		m.warnf("replacing the list drops %d of its %d entries (%s)%s", count, len(before), strings.Join(dropped, ", "), mend)
+		m.warnf("replacing the list drops %d of its %d entries (%s)%s", count, len(before), strings.Join(dropped, ", "),
+			mend)
 	}
 }
 

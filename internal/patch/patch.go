@@ -54,7 +54,8 @@ func (p Patcher) Results(objects []Object, edits []Edit) ([]Object, error) {
 	var faults []error
 	for _, edit := range edits {
 		if err := p.apply(all, edit); err != nil {
-			if faults = append(faults, err); len(faults) == mostFaults {
+			faults = append(faults, err)
+			if len(faults) == mostFaults {
 				break
 			}
 		}
@@ -82,7 +83,8 @@ func (p Patcher) apply(all *catalog, edit Edit) error {
 	case len(matches) == 0 && !edit.optional:
 		return edit.source.Errorf("%s matches no object%s", edit.target.text, all.nearest(edit.target))
 	case len(matches) > 1 && edit.target.sole:
-		return edit.source.Errorf("the patch needs a target, as there are %d objects: pass --target Kind/name", len(matches))
+		return edit.source.Errorf("the patch needs a target, as there are %d objects: pass --target Kind/name",
+			len(matches))
 	}
 	for _, i := range matches {
 		before := all.ids[i]
@@ -91,7 +93,8 @@ func (p Patcher) apply(all *catalog, edit Edit) error {
 		if err != nil {
 			return err
 		}
-		if id := IDOf(after); after != nil && id != before {
+		id := IDOf(after)
+		if after != nil && id != before {
 			if err := p.checkIdentity(id); err != nil {
 				return edit.source.Errorf("%s: %w", before, err)
 			}
@@ -103,7 +106,8 @@ func (p Patcher) apply(all *catalog, edit Edit) error {
 
 func (p Patcher) checkIdentity(changed ID) error {
 	if p.KeepIdentity {
-		return fmt.Errorf("its apiVersion, kind, name and namespace may not change, and it would become %s %s", changed.APIVersion, changed)
+		return fmt.Errorf("its apiVersion, kind, name and namespace may not change, and it would become %s %s",
+			changed.APIVersion, changed)
 	}
 	if changed.APIVersion == "" || changed.Kind == "" || changed.Name == "" {
 		return errors.New("the change leaves it without an apiVersion, a kind or a name")

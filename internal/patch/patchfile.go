@@ -63,13 +63,15 @@ func (a aim) entry(entry manifest.Tree) (edits []Edit, err error) {
 	known := []string{"target", "patch", "path", "optional"}
 	for _, field := range entry.Children() {
 		if !slices.Contains(known, field.Key) {
-			return nil, field.Errorf("unknown field %q: an entry has %s%s", field.Key, strings.Join(known, ", "), spell.Hint(field.Key, known))
+			return nil, field.Errorf("unknown field %q: an entry has %s%s", field.Key, strings.Join(known, ", "),
+				spell.Hint(field.Key, known))
 		}
 	}
 	if a.optional, err = flag(entry, "optional"); err != nil {
 		return nil, err
 	}
-	if at := entry.At("target"); at.Value != nil {
+	at := entry.At("target")
+	if at.Value != nil {
 		if a.target, err = entryTarget(at); err != nil {
 			return nil, err
 		}
@@ -133,10 +135,12 @@ func (a aim) patch(tree manifest.Tree) ([]Edit, error) {
 	case []any:
 		edit.change, err = jsonPatchChange(tree)
 	case map[string]any:
-		if key := keyWithSlash(patch); key != "" {
+		key := keyWithSlash(patch)
+		if key != "" {
 			return nil, tree.At(key).Errorf("%q is no field of an object: pass a values file with --values", key)
 		}
-		if named := IDOf(patch); named.Kind != "" && named.Name != "" {
+		named := IDOf(patch)
+		if named.Kind != "" && named.Name != "" {
 			edit.target = namedTarget(named)
 		}
 		var optional bool

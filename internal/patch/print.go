@@ -3,11 +3,12 @@ package patch
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"reflect"
 
 	"github.com/rogpeppe/go-internal/diff"
 	"go.yaml.in/yaml/v2"
+
+	"github.com/reeve/reeve/internal/manifest"
 )
 
 // Marshal returns objects as a YAML stream, in the style of kubectl and
@@ -48,35 +49,11 @@ func diffObject(before, after Object) ([]byte, error) {
 	} else if before == nil {
 		oldName = "/dev/null"
 	}
-	oldText, err := marshal(masked(before, after, "before"))
+	oldText, err := marshal(manifest.MaskSecret(before, after, "(hidden)", "(hidden, before)"))
 	if err != nil {
 		return nil, err
 	}
-	newText, err := marshal(masked(after, before, "after"))
+	newText, err := marshal(manifest.MaskSecret(after, before, "(hidden)", "(hidden, after)"))
 	_, unified, _ := bytes.Cut(diff.Diff(oldName, oldText, newName, newText), []byte("\n"))
 	return unified, err
-}
-
-// masked hides a Secret's values, but not whether they differ from the other side's.
-func masked(object, other Object, side string) Object {
-	if id := IDOf(object); id.APIVersion != "v1" || id.Kind != "Secret" {
-		return object
-	}
-	object = maps.Clone(object)
-	for _, field := range []string{"data", "stringData"} {
-		values, ok := object[field].(map[string]any)
-		if !ok {
-			continue
-		}
-		others, _ := other[field].(map[string]any)
-		hidden := make(map[string]any, len(values))
-		for key, value := range values {
-			hidden[key] = "(hidden)"
-			if !reflect.DeepEqual(value, others[key]) {
-				hidden[key] = "(hidden, " + side + ")"
-			}
-		}
-		object[field] = hidden
-	}
-	return object
 }

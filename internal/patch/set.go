@@ -14,15 +14,9 @@ import (
 
 var errSettingForm = errors.New("expected Kind/name:path=value, such as Deployment/web:spec.replicas=3")
 
-// step is a field's name, or in brackets a list's index or key=value.
-type step struct {
-	text      string
-	bracketed bool
-}
-
 // setting is one field and its value as typed, whose type depends on the field's.
 type setting struct {
-	steps []step
+	steps manifest.Path
 	value string
 }
 
@@ -44,9 +38,13 @@ func ParseSetting(argument string) (Edit, error) {
 	if err != nil {
 		return Edit{}, source.Errorf("%w", err)
 	}
-	steps, err := parsePath(field[colon+1:])
-	if err != nil {
-		return Edit{}, source.Errorf("%w", err)
+	path, appends := strings.CutSuffix(field[colon+1:], "+")
+	steps, err := manifest.ParsePath(path)
+	if err != nil || len(steps) > manifest.MaxDepth || slices.Contains(steps.Names(), "") {
+		return Edit{}, source.Errorf("%w", errSettingForm)
+	}
+	if appends {
+		steps[len(steps)-1].Name += "+"
 	}
 	s := setting{steps: steps, value: argument[equals+1:]}
 	return Edit{target: target, source: source, change: func(m *merger, object Object, schema *shape) (Object, error) {
@@ -57,7 +55,8 @@ func ParseSetting(argument string) (Edit, error) {
 func indexOutsideBrackets(s string, wanted byte, last bool) int {
 	found, inside := -1, false
 	for i := 0; i < len(s) && (last || found < 0); i++ {
-		switch c := s[i]; {
+		c := s[i]
+		switch {
 		case c == '\\':
 			i++
 		case c == '[' || c == ']':
@@ -67,42 +66,6 @@ func indexOutsideBrackets(s string, wanted byte, last bool) int {
 		}
 	}
 	return found
-}
-
-func parsePath(path string) ([]step, error) {
-	var steps []step
-	for rest := path; len(steps) == 0 || rest != ""; {
-		var next step
-		if inner, ok := strings.CutPrefix(rest, "["); ok {
-			if next.text, rest, next.bracketed = strings.Cut(inner, "]"); !next.bracketed {
-				return nil, errors.New(`a "[" is not closed`)
-			}
-			next.text = unquote(next.text)
-		} else {
-			next.text, rest = cutName(strings.TrimPrefix(rest, "."))
-		}
-		if next.text == "" || len(steps) == manifest.MaxDepth {
-			return nil, errSettingForm
-		}
-		if rest == "+" {
-			next.text, rest = next.text+rest, ""
-		}
-		steps = append(steps, next)
-	}
-	return steps, nil
-}
-
-// cutName reads up to a dot or a bracket that has no backslash before it.
-func cutName(path string) (name, rest string) {
-	var read strings.Builder
-	i := 0
-	for ; i < len(path) && path[i] != '.' && path[i] != '['; i++ {
-		if path[i] == '\\' && i+1 < len(path) {
-			i++
-		}
-		read.WriteByte(path[i])
-	}
-	return read.String(), path[i:]
 }
 
 func unquote(s string) string {
@@ -122,13 +85,22 @@ func (s setting) in(m *merger, current any, schema *shape) (any, error) {
 	case isList || schema.is(list):
 		return s.inList(m, items, schema)
 	case current != nil && !isMap || schema != nil && schema.form != mapping:
-		return nil, m.errorf("it has no fields, so no %q", s.steps[0].text)
+		return nil, m.errorf("it has no fields, so no %q", s.steps[0].Name)
 	}
 	return s.inMap(m, fields, schema)
 }
 
 func (s setting) inMap(m *merger, current map[string]any, schema *shape) (map[string]any, error) {
-	key := s.steps[0].text
+	fields, err := s.atKey(m, current, schema)
+	if err == nil {
+		name := s.steps[0].Name
+		m.settleAlternatives(fields, current, map[string]any{name: fields[name]}, schema)
+	}
+	return fields, err
+}
+
+func (s setting) atKey(m *merger, current map[string]any, schema *shape) (map[string]any, error) {
+	key := s.steps[0].Name
 	name, appends := strings.CutSuffix(key, "+")
 	m.enter(key)
 	defer m.leave()
@@ -159,11 +131,11 @@ func (s setting) inMap(m *merger, current map[string]any, schema *shape) (map[st
 }
 
 func (s setting) inList(m *merger, current []any, schema *shape) ([]any, error) {
-	i, err := s.steps[0].find(m, current)
+	i, err := findItem(m, current, s.steps[0])
 	if err != nil {
 		return nil, err
 	}
-	m.enter(s.steps[0].text)
+	m.enter(s.steps[0].Name)
 	defer m.leave()
 	items := slices.Clone(current)
 	if len(s.steps) > 1 {
@@ -178,16 +150,16 @@ func (s setting) inList(m *merger, current []any, schema *shape) ([]any, error) 
 	return items, err
 }
 
-// find returns the index of the one item that the step names.
-func (s step) find(m *merger, items []any) (int, error) {
-	if i, err := strconv.Atoi(s.text); err == nil {
+// findItem returns the index of the one item that the step names.
+func findItem(m *merger, items []any, s manifest.Step) (int, error) {
+	if i, err := strconv.Atoi(s.Name); err == nil {
 		if i < 0 || i >= len(items) {
 			return 0, m.errorf("there is no item %d, as the list has %d", i, len(items))
 		}
 		return i, nil
 	}
-	key, wanted, ok := strings.Cut(s.text, "=")
-	if !ok || !s.bracketed {
+	key, wanted, ok := strings.Cut(s.Name, "=")
+	if !ok || !s.Bracketed {
 		return 0, m.errorf("it is a list: choose an item with [0] or [name=...], or append with +=")
 	}
 	wanted = unquote(wanted)
@@ -195,9 +167,9 @@ func (s step) find(m *merger, items []any) (int, error) {
 	i := slices.IndexFunc(items, named)
 	switch {
 	case i < 0:
-		return 0, m.errorf("no item has %s%s", s.text, spell.Hint(wanted, fieldValues(items, key)))
+		return 0, m.errorf("no item has %s%s", s.Name, spell.Hint(wanted, fieldValues(items, key)))
 	case slices.ContainsFunc(items[i+1:], named):
-		return 0, m.errorf("several items have %s: choose one by its index", s.text)
+		return 0, m.errorf("several items have %s: choose one by its index", s.Name)
 	}
 	return i, nil
 }
@@ -212,7 +184,8 @@ func (s setting) typed(m *merger, current any, schema *shape) (any, error) {
 		return unquote(s.value), nil
 	}
 	tree, err := manifest.Document{Line: 1, Text: []byte(s.value)}.Tree()
-	switch read := formOf(tree.Value); {
+	read := formOf(tree.Value)
+	switch {
 	case strings.ContainsAny(s.value[:1], `[{"'`):
 		if err != nil {
 			return nil, m.errorf("%v", errors.Unwrap(err))

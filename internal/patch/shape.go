@@ -44,6 +44,8 @@ type shape struct {
 	// fields are a mapping's known fields, and open says whether it takes others.
 	fields map[string]*shape
 	open   bool
+	// exclusive are fields of which a mapping takes only one.
+	exclusive []string
 	// element is the shape of a list's items, or of an open mapping's other values.
 	element *shape
 

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,8 @@ func crdShape(content Object, kind ID) *shape {
 	versions, _ := crd.Get("spec", "versions").([]any)
 	for i := range versions {
 		at := strconv.Itoa(i)
-		if own := crd.Get("spec", "versions", at, "schema", "openAPIV3Schema"); own != nil && crd.Text("spec", "versions", at, "name") == version {
+		own := crd.Get("spec", "versions", at, "schema", "openAPIV3Schema")
+		if own != nil && crd.Text("spec", "versions", at, "name") == version {
 			schema = own
 		}
 	}
@@ -59,6 +61,16 @@ func openAPIMapping(schema map[string]any, prunes bool) *shape {
 	for name, property := range properties {
 		s.fields[name] = openAPIShape(property, prunes)
 	}
+	choices, _ := schema["oneOf"].([]any)
+	for _, choice := range choices {
+		fields, _ := choice.(map[string]any)
+		required, _ := fields["required"].([]any)
+		if len(required) != 1 || len(fields) != 1 {
+			s.exclusive = nil
+			break
+		}
+		s.exclusive = append(s.exclusive, fmt.Sprint(required[0]))
+	}
 	if schema["x-kubernetes-embedded-resource"] == true {
 		return resourceShape(s)
 	}
@@ -66,7 +78,10 @@ func openAPIMapping(schema map[string]any, prunes bool) *shape {
 }
 
 func openAPIList(schema map[string]any, prunes bool) *shape {
-	s := &shape{form: list, element: openAPIShape(schema["items"], prunes), set: schema["x-kubernetes-list-type"] == "set", defaults: map[string]any{}}
+	s := &shape{
+		form: list, element: openAPIShape(schema["items"], prunes), set: schema["x-kubernetes-list-type"] == "set",
+		defaults: map[string]any{},
+	}
 	if s.element.is(mapping) && schema["x-kubernetes-preserve-unknown-fields"] == true {
 		s.element.open = true
 	}

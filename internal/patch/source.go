@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/reeve/reeve/internal/fetch"
 	"github.com/reeve/reeve/internal/manifest"
@@ -20,6 +22,8 @@ type Loader struct {
 	Stdin io.Reader
 	// Helm lets a kustomization's helmCharts run the helm program.
 	Helm bool
+	// ReadFile, if set, reads the files of a kustomization, which may then lie outside its folder.
+	ReadFile func(path string) ([]byte, error)
 	// Warn, if set, is told of a kustomization's patch that matches nothing.
 	// Kustomize writes its own warnings to standard error.
 	Warn func(message string)
@@ -46,6 +50,9 @@ func (l Loader) load(ctx context.Context, source string) ([]Object, error) {
 		}
 		return decode(slices.Collect(manifest.Split(source+" (built)", bytes.NewReader(built))))
 	}
+	if err := refuseKustomizationsBelow(source); err != nil {
+		return nil, err
+	}
 	documents := manifest.Documents([]string{source}, l.Stdin)
 	if fetch.IsURL(source) {
 		content, err := l.Fetch.Get(ctx, source)
@@ -60,6 +67,26 @@ func (l Loader) load(ctx context.Context, source string) ([]Object, error) {
 		err = fmt.Errorf("%s: there are no objects in it", source)
 	}
 	return objects, err
+}
+
+// refuseKustomizationsBelow keeps a folder's bases and patches from being read as if each were an object to install.
+func refuseKustomizationsBelow(folder string) error {
+	const mostNamed = 5
+	files, _ := manifest.Files(folder) // Reading the source reports its faults.
+	var dirs []string
+	for _, file := range files {
+		if isKustomizationFile(file) {
+			dirs = append(dirs, filepath.Dir(file))
+		}
+	}
+	if len(dirs) == 0 {
+		return nil
+	}
+	if len(dirs) > mostNamed {
+		dirs = append(dirs[:mostNamed], "...")
+	}
+	return fmt.Errorf("%s has no kustomization of its own, but folders below it do: name the one to build (%s)",
+		folder, strings.Join(dirs, ", "))
 }
 
 func decode(documents []manifest.Document) ([]Object, error) {
@@ -101,8 +128,11 @@ func inParallel[In, Out any](items []In, convert func(In) (Out, error)) ([]Out, 
 	}) {
 		if r.err == nil {
 			values = append(values, r.value)
-		} else if faults = append(faults, r.err); len(faults) == mostFaults {
-			break
+		} else {
+			faults = append(faults, r.err)
+			if len(faults) == mostFaults {
+				break
+			}
 		}
 	}
 	return values, errors.Join(faults...)

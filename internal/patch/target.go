@@ -50,12 +50,14 @@ func parseTarget(text string) (target, error) {
 		like.Namespace, namespace = parts[1], parts[1]
 	}
 	t := target{text: text, like: like, exact: literalParts(like, globMarks)}
-	if end := strings.IndexAny(like.Name, globMarks); end >= 0 {
+	end := strings.IndexAny(like.Name, globMarks)
+	if end >= 0 {
 		t.namePrefix = like.Name[:end]
 	}
 	t.matches = func(id ID, _ Object) bool {
 		actual, _ := id.GroupVersion()
-		return glob(kind, id.Kind) && glob(like.Name, id.Name) && glob(namespace, id.Namespace) && (!hasGroup || glob(group, actual))
+		return glob(kind, id.Kind) && glob(like.Name, id.Name) && glob(namespace, id.Namespace) &&
+			(!hasGroup || glob(group, actual))
 	}
 	return t, nil
 }
@@ -78,11 +80,12 @@ func literalParts(id ID, marks string) ID {
 // namedTarget selects the object that a strategic merge names in its own text.
 func namedTarget(named ID) target {
 	group, _ := named.GroupVersion()
-	return target{text: named.String(), like: named, exact: ID{Kind: named.Kind, Name: named.Name}, matches: func(id ID, _ Object) bool {
-		actual, _ := id.GroupVersion()
-		return id.Kind == named.Kind && id.Name == named.Name && (named.APIVersion == "" || group == actual) &&
-			(named.Namespace == "" || named.Namespace == cmp.Or(id.Namespace, "default"))
-	}}
+	return target{text: named.String(), like: named, exact: ID{Kind: named.Kind, Name: named.Name},
+		matches: func(id ID, _ Object) bool {
+			actual, _ := id.GroupVersion()
+			return id.Kind == named.Kind && id.Name == named.Name && (named.APIVersion == "" || group == actual) &&
+				(named.Namespace == "" || named.Namespace == cmp.Or(id.Namespace, "default"))
+		}}
 }
 
 var plainName = regexp.MustCompile(`^[\w:-]*`)
@@ -111,7 +114,10 @@ func selectorTarget(fields map[string]any) (target, error) {
 	}
 	like := ID{Kind: selector.Kind, Namespace: selector.Namespace, Name: selector.Name}
 	const regexMarks = `\+*?()|[]{}^$`
-	t := target{text: "the target " + string(text), like: like, exact: literalParts(ID{Kind: like.Kind, Name: like.Name}, regexMarks+".")}
+	t := target{
+		text: "the target " + string(text), like: like, exact: literalParts(ID{Kind: like.Kind, Name: like.Name},
+			regexMarks+"."),
+	}
 	if !strings.ContainsAny(like.Name, regexMarks) {
 		t.namePrefix = plainName.FindString(like.Name)
 	}
@@ -120,7 +126,8 @@ func selectorTarget(fields map[string]any) (target, error) {
 		metadata := unstructured.Unstructured{Object: object}
 		return patterns.MatchGvk(resid.Gvk{Group: group, Version: version, Kind: id.Kind}) &&
 			patterns.MatchName(id.Name) && patterns.MatchNamespace(cmp.Or(id.Namespace, "default")) &&
-			byLabel.Matches(labels.Set(metadata.GetLabels())) && byAnnotation.Matches(labels.Set(metadata.GetAnnotations()))
+			byLabel.Matches(labels.Set(metadata.GetLabels())) &&
+			byAnnotation.Matches(labels.Set(metadata.GetAnnotations()))
 	}
 	return t, nil
 }

@@ -63,12 +63,15 @@ func valueEdit(entry manifest.Tree) (Edit, error) {
 	fields, ok := entry.Value.(map[string]any)
 	switch {
 	case entry.Blank():
-		return Edit{}, entry.Errorf("%s has nothing below it: indent its changes, or write null to delete the object", entry.Key)
+		return Edit{}, entry.Errorf("%s has nothing below it: indent its changes, or write null to delete the object",
+			entry.Key)
 	case !ok && entry.Value != nil:
 		return Edit{}, entry.Errorf("%s: expected a mapping of changes, not %s", entry.Key, formOf(entry.Value))
 	}
 	optional, err := flag(entry, optionalKey)
-	return Edit{target: target, optional: optional, source: entry, change: mergeChange(withoutKeys(fields, optionalKey), false)}, err
+	return Edit{
+		target: target, optional: optional, source: entry, change: mergeChange(withoutKeys(fields, optionalKey), false),
+	}, err
 }
 
 // flag reads a boolean that may be left out.

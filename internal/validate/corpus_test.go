@@ -9,12 +9,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/testenv"
 )
+
+const as134 = "--kubernetes-version=1.34"
 
 // recorded is a case that Kubernetes 1.34 answered.
 type recorded struct {
@@ -23,11 +22,8 @@ type recorded struct {
 	Code, Document                            int
 }
 
-// changedSince134 lists the creates that the embedded server answers otherwise,
-// as docs/validate.md does. For these the test asks that server.
-var changedSince134 = map[string]bool{
-	"formats/k8s-short-name":              true,
-	"numbers/int32-overflow":              true,
+// rewordedSince134 lists the cases in which a server that emulates 1.34 rejects what 1.34 does, but in other words.
+var rewordedSince134 = map[string]bool{
 	"metadata/annotation-key-two-slashes": true,
 	"metadata/owner-without-uid":          true,
 	"yaml/integer-above-int64":            true,
@@ -65,7 +61,7 @@ func TestRecordedVerdicts(t *testing.T) {
 	for _, c := range readRecorded(t, filepath.Join(dir, "cases.jsonl")) {
 		t.Run(c.Name, func(t *testing.T) {
 			crd := filepath.Join(dir, "crds", c.CRD)
-			args := []string{"--crd", crd, "--subresource", c.Subresource, writeFile(t, c.Object)}
+			args := []string{as134, "--crd", crd, "--subresource", c.Subresource, writeFile(t, c.Object)}
 			if c.Old != "" {
 				args = append(args, "--old", writeFile(t, c.Old))
 			}
@@ -73,18 +69,19 @@ func TestRecordedVerdicts(t *testing.T) {
 			if c.Code == 400 || c.Code == 404 {
 				got.Causes = nil // the corpus has only the message of a 400 or 404
 			}
-			difference := cmp.Diff(portable(c.answer), portable(got))
-			switch {
-			case !changedSince134[c.Name] && difference != "":
-				t.Errorf("-recorded +reeve:\n%s", difference)
-			case changedSince134[c.Name] && difference == "":
-				t.Error("listed as changed, but agrees with the corpus")
-			case changedSince134[c.Name]:
-				if difference := cmp.Diff(askToCreate(t, crd, c.Object), got); difference != "" {
-					t.Errorf("-server +reeve:\n%s", difference)
-				}
+			want := c.answer
+			if strings.Contains(c.Object, "<<") {
+				// The server was sent YAML. kubectl sends JSON, in which a key that overrides a merge is there once.
+				want.Warnings = nil
 			}
-			warnings := strings.Join(c.Warnings, "\n")
+			difference := cmp.Diff(portable(want), portable(got))
+			switch {
+			case !rewordedSince134[c.Name] && difference != "":
+				t.Errorf("-recorded +reeve:\n%s", difference)
+			case rewordedSince134[c.Name] && (difference == "" || got.Accepted || want.Accepted):
+				t.Errorf("want a rejection in other words, got -recorded +reeve:\n%s", difference)
+			}
+			warnings := strings.Join(want.Warnings, "\n")
 			if strings.Contains(warnings, "unknown field") || strings.Contains(warnings, "already set") {
 				if reeveValidate(t, args...)[0].Accepted {
 					t.Error("accepted under strict validation")
@@ -94,23 +91,10 @@ func TestRecordedVerdicts(t *testing.T) {
 	}
 }
 
-func askToCreate(t *testing.T, crdFile, text string) answer {
-	t.Helper()
-	crds, err := manifest.ReadFile(crdFile)
-	must(t, err)
-	objects, err := manifest.Parse("object", []byte(text))
-	must(t, err)
-	s, object := connect(t), &unstructured.Unstructured{Object: objects[0].Content}
-	resource := s.install(t, crds[0], object.GroupVersionKind().Version).Namespace(metav1.NamespaceDefault)
-	return s.ask(t, func() (*unstructured.Unstructured, error) {
-		return resource.Create(t.Context(), object, metav1.CreateOptions{DryRun: dryRun})
-	})
-}
-
 func TestGatewayAPI(t *testing.T) {
 	dir := testenv.Corpus(t, "gateway-api")
 	cases := readRecorded(t, filepath.Join(dir, "verdicts.jsonl"))
-	args := []string{"--crd", filepath.Join(dir, "config"), "--skip-builtin"}
+	args := []string{as134, "--crd", filepath.Join(dir, "config"), "--skip-builtin"}
 	for i, c := range cases {
 		if i == 0 || cases[i-1].File != c.File {
 			args = append(args, filepath.Join(dir, c.File))

@@ -2,6 +2,7 @@ package validate_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -131,13 +132,15 @@ func (s *server) ask(t *testing.T, write func() (*unstructured.Unstructured, err
 	status, refused := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case err == nil:
-		admission.DropSystemFields(stored.Object)
+		manifest.DropServerFields(stored.Object)
 		encoded, err := json.Marshal(stored.Object)
 		must(t, errors.Join(err, json.Unmarshal(encoded, &a.Stored)))
 	case refused && apierrors.IsInvalid(err):
 		for _, c := range status.ErrStatus.Details.Causes {
-			a.Causes = append(a.Causes, cause{c.Field, string(c.Type), c.Message})
+			a.Causes = append(a.Causes, cause{c.Field, cmp.Or(string(c.Type), "Invalid"), c.Message})
 		}
+	case apierrors.IsForbidden(err):
+		a.Causes = []cause{{"", "Forbidden", err.Error()}}
 	case apierrors.IsBadRequest(err):
 		a.Causes = []cause{{admission.FieldOfDecodeError(err.Error()), admission.ReasonBadRequest, err.Error()}}
 	default:

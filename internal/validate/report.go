@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/junit"
 	"github.com/reeve/reeve/internal/manifest"
 )
@@ -39,7 +40,7 @@ const jsonOpening = `{"results":[`
 
 func (r *jsonReporter) Add(result Result) error {
 	if result.Outcome == Skipped {
-		r.skipped = append(r.skipped, skip{result.File, result.Line, result.Kind, result.Name, result.whySkipped})
+		r.skipped = append(r.skipped, skip{result.File, result.Line, result.Kind, result.Name, result.skipText()})
 		return nil
 	}
 	before := ","
@@ -106,7 +107,7 @@ func (r *junitReporter) Add(result Result) error {
 	c := junit.Case{Name: result.title(), Suite: result.File, File: result.File, Line: result.Line}
 	var lines []string
 	for _, cause := range result.Causes {
-		lines = append(lines, place(result.File, cause.Line)+": "+cause.text)
+		lines = append(lines, cause.at.String()+": "+cause.text)
 	}
 	switch result.Outcome {
 	case Accepted:
@@ -115,10 +116,48 @@ func (r *junitReporter) Add(result Result) error {
 	case Unreadable:
 		c.Error = &junit.Note{Message: result.Causes[0].text, Text: strings.Join(lines, "\n")}
 	case Skipped:
-		c.Skipped = &junit.Note{Message: result.whySkipped}
+		c.Skipped = &junit.Note{Message: result.skipText()}
 	}
 	r.report.Add(c)
 	return nil
 }
 
 func (r *junitReporter) Finish(Summary) error { return r.report.Write(r.out) }
+
+// Findings returns a reporter that gathers causes and warnings, and hands them to one of [finding.CIFormats] at the
+// end. The summary goes to another reporter.
+func Findings(w io.Writer, write func(io.Writer, []finding.Finding) error, summary Reporter) Reporter {
+	return &findingsReporter{out: w, write: write, summary: summary}
+}
+
+type findingsReporter struct {
+	out      io.Writer
+	write    func(io.Writer, []finding.Finding) error
+	summary  Reporter
+	findings []finding.Finding
+}
+
+func (r *findingsReporter) Add(result Result) error {
+	add := func(severity finding.Severity, code string, cause Cause) {
+		message := cause.text
+		if result.Outcome != Unreadable {
+			message = result.title() + ": " + message
+		}
+		r.findings = append(r.findings, finding.Finding{
+			Severity: severity, Code: code, Message: message, File: cause.at.File, Line: cause.at.Line,
+		})
+	}
+	for _, cause := range result.Causes {
+		if !cause.remark {
+			add(finding.Error, cause.Reason, cause)
+		}
+	}
+	for _, warning := range result.placed {
+		add(finding.Warning, "Warning", warning)
+	}
+	return nil
+}
+
+func (r *findingsReporter) Finish(summary Summary) error {
+	return cmp.Or(r.write(r.out, append(r.findings, summary.Warnings...)), r.summary.Finish(summary))
+}

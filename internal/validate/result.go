@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/reeve/reeve/internal/crd/admission"
+	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/source"
+	"github.com/reeve/reeve/internal/validate/repository"
 )
 
 // Outcome is what became of an object or a document.
@@ -31,16 +33,25 @@ type Result struct {
 	Namespace string  `json:"namespace,omitempty"`
 	Outcome   Outcome `json:"-"`
 	Accepted  bool    `json:"accepted"`
+	// Build names the kustomization that made the object.
+	Build string `json:"build,omitempty"`
+	// Schema is the location of the JSON Schema that gave the verdict, for want of a CRD.
+	Schema string `json:"schema,omitempty"`
 	// Update says that the object was checked against an old one.
-	Update    bool           `json:"update,omitempty"`
-	Causes    []Cause        `json:"causes"`
-	Warnings  []string       `json:"warnings"`
-	Pruned    []string       `json:"pruned,omitempty"`
-	Defaulted []string       `json:"defaulted,omitempty"`
-	Dropped   []string       `json:"dropped,omitempty"`
-	Stored    map[string]any `json:"stored"`
+	Update    bool     `json:"update,omitempty"`
+	Causes    []Cause  `json:"causes"`
+	Warnings  []string `json:"warnings"`
+	Pruned    []string `json:"pruned,omitempty"`
+	Defaulted []string `json:"defaulted,omitempty"`
+	Dropped   []string `json:"dropped,omitempty"`
+	// Substituted lists the fields whose variables were filled in, and Unchecked those whose value is not known.
+	Substituted []string       `json:"substituted,omitempty"`
+	Unchecked   []string       `json:"unchecked,omitempty"`
+	Stored      map[string]any `json:"stored"`
 
-	whySkipped string
+	whySkipped, skipDetail string
+	// aboutInputs is a warning that the summary gives once, however many objects it bears on.
+	aboutInputs *finding.Finding
 	// placed holds Warnings with their lines and hints.
 	placed []Cause
 }
@@ -51,59 +62,54 @@ type Cause struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 	Line    int    `json:"line"`
+	// File is set when the line is not in the object's own file, as when a patch gave the value.
+	File string `json:"file,omitempty"`
 
+	at source.Position
 	// text is the field and the message, as a person reads them.
 	text   string
 	remark bool
 }
 
-// Summary counts the outcomes of a run.
-type Summary struct {
-	Accepted   int `json:"accepted"`
-	Rejected   int `json:"rejected"`
-	Skipped    int `json:"skipped"`
-	Unreadable int `json:"unreadable"`
-}
-
-func (s *Summary) count(result Result) {
-	switch result.Outcome {
-	case Accepted:
-		s.Accepted++
-	case Rejected:
-		s.Rejected++
-	case Skipped:
-		s.Skipped++
-	case Unreadable:
-		s.Unreadable++
-	}
-}
-
-func newResult(object manifest.Object, outcome Outcome) Result {
+func newResult(object repository.Object, outcome Outcome) Result {
 	return Result{
-		File: object.File, Line: object.Line,
-		Kind: object.Kind(), Name: cmp.Or(object.Name(), object.Text("metadata", "generateName")), Namespace: object.Namespace(),
+		File: object.File, Line: object.Line, Build: object.Build.String(),
+		Kind: object.Kind(), Name: nameOf(object.Object), Namespace: object.Namespace(),
 		Outcome: outcome, Accepted: outcome == Accepted, Causes: []Cause{}, Warnings: []string{},
 	}
 }
 
-func skipped(object manifest.Object, why string) Result {
+func nameOf(object manifest.Object) string {
+	return cmp.Or(object.Name(), object.Text("metadata", "generateName"))
+}
+
+func skipped(object repository.Object, why string) Result {
 	result := newResult(object, Skipped)
 	result.whySkipped = why
 	return result
 }
 
-func unreadable(fault error) Result {
-	var place manifest.Object
-	if located, ok := errors.AsType[*manifest.Error](fault); ok {
-		place.File, place.Line, fault = located.File, located.Line, located.Err
+func (r Result) skipText() string {
+	if r.skipDetail == "" {
+		return r.whySkipped
 	}
-	result := newResult(place, Unreadable)
-	result.Causes = []Cause{{Reason: reasonUnreadable, Message: fault.Error(), Line: place.Line, text: fault.Error()}}
+	return r.whySkipped + ": " + r.skipDetail
+}
+
+func unreadable(fault error) Result {
+	var at source.Position
+	if located, ok := errors.AsType[*source.Error](fault); ok {
+		at, fault = located.Position, located.Err
+	}
+	result := newResult(repository.Object{Object: manifest.Object{File: at.File, Line: at.Line}}, Unreadable)
+	result.Causes = []Cause{
+		{Reason: reasonUnreadable, Message: fault.Error(), Line: at.Line, at: at, text: fault.Error()},
+	}
 	return result
 }
 
-// judged places a verdict's causes and warnings in the object's file.
-func judged(object manifest.Object, update bool, verdict admission.Verdict) Result {
+// judged places a verdict's causes and warnings in the files that the object came from.
+func judged(object repository.Object, update bool, verdict admission.Verdict) Result {
 	result := newResult(object, Accepted)
 	if !verdict.Accepted() {
 		result = newResult(object, Rejected)
@@ -112,25 +118,35 @@ func judged(object manifest.Object, update bool, verdict admission.Verdict) Resu
 	result.Defaulted, result.Dropped = verdict.Defaulted, verdict.Dropped
 
 	// The server's words for an unknown or repeated field come as a cause or as a warning.
-	lines, hints := map[string]int{}, map[string]string{}
+	places, hints := map[string]source.Position{}, map[string]string{}
 	for _, unknown := range verdict.Pruned {
 		result.Pruned = append(result.Pruned, unknown.Field)
-		lines[unknown.Message()], hints[unknown.Message()] = object.LineOf(unknown.Field), unknown.Hint()
+		places[unknown.Message()] = object.Place(stepsOf(object.Object, unknown.Field))
+		hints[unknown.Message()] = unknown.Hint()
 	}
 	for _, duplicate := range object.Duplicates {
-		lines[duplicate.Message] = duplicate.Line
+		places[duplicate.Message] = source.At(object.File, duplicate.Line)
 	}
 	for _, warning := range verdict.Warnings {
+		at, known := places[warning]
+		if !known {
+			field, _, _ := strings.Cut(warning, ": ") // Most begin with one.
+			at = object.Place(stepsOf(object.Object, field))
+		}
 		result.Warnings = append(result.Warnings, warning)
-		result.placed = append(result.placed, Cause{Line: cmp.Or(lines[warning], object.Line), text: warning + hints[warning]})
+		result.placed = append(result.placed, Cause{at: at, text: warning + hints[warning]})
 	}
 	for _, cause := range verdict.Causes {
+		at, known := places[cause.Message]
+		if !known {
+			at = object.Place(pathOf(object.Object, cause))
+		}
 		placed := Cause{
 			Field: cause.Field, Reason: cause.Reason, Message: cause.Message + hints[cause.Message],
-			Line: lines[cause.Message], text: cause.String() + hints[cause.Message], remark: cause.IsRemark(),
+			Line: at.Line, at: at, text: cause.String() + hints[cause.Message], remark: cause.IsRemark(),
 		}
-		if placed.Line == 0 {
-			placed.Line = lineOf(object, cause)
+		if at.File != object.File {
+			placed.File = at.File
 		}
 		if placed.remark {
 			placed.text = cause.Detail
@@ -143,25 +159,11 @@ func judged(object manifest.Object, update bool, verdict admission.Verdict) Resu
 	return result
 }
 
-// lineOf finds the value that a cause is about, also where the server names only its parent.
-func lineOf(object manifest.Object, cause admission.Cause) int {
-	if cause.Reason == admission.ReasonBadRequest {
-		if path := object.Misfit(goTypeOf(object.GroupVersionKind())); path != nil {
-			return object.LineAt(path...)
-		}
-	}
-	if quoted, err := strconv.QuotedPrefix(strings.TrimPrefix(cause.Message, "Invalid value: ")); err == nil {
-		text, _ := strconv.Unquote(quoted)
-		return object.LineWithin(cause.Field, text)
-	}
-	return object.LineOf(cause.Field)
-}
-
 // byLine orders causes as the file does, with the server's closing remark last.
 func byLine(a, b Cause) int {
 	switch {
 	case a.remark == b.remark:
-		return a.Line - b.Line
+		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line)
 	case a.remark:
 		return 1
 	}

@@ -7,24 +7,25 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/source"
+	"github.com/reeve/reeve/internal/term"
 )
 
-// Text returns a reporter for people. A quiet one leaves out the objects that
-// were skipped, or accepted without a warning.
-func Text(w io.Writer, style console.Style, quiet bool) Reporter {
+// Text returns a reporter for people. A quiet one leaves out what was accepted without a warning, and what was skipped
+// for a reason that the summary tells in full.
+func Text(w io.Writer, style term.Style, quiet bool) Reporter {
 	return &textReporter{out: w, style: style, quiet: quiet}
 }
 
 type textReporter struct {
 	out   io.Writer
-	style console.Style
+	style term.Style
 	quiet bool
 	text  bytes.Buffer
 }
 
 func (r *textReporter) Add(result Result) error {
-	if r.quiet && len(result.Causes) == 0 && len(result.Warnings) == 0 {
+	if r.quiet && len(result.Causes) == 0 && len(result.Warnings) == 0 && result.skipDetail == "" {
 		return nil
 	}
 	r.text.Reset()
@@ -35,12 +36,14 @@ func (r *textReporter) Add(result Result) error {
 			if cause.remark {
 				label = r.style.Dim("note: ")
 			}
-			r.detail(result.File, cause, label)
+			r.detail(cause, label)
 		}
 	}
 	for _, warning := range result.placed {
-		r.detail(result.File, warning, r.style.Yellow("warning: "))
+		r.detail(warning, r.style.Yellow("warning: "))
 	}
+	r.fields("substituted", result.Substituted)
+	r.fields("not checked", result.Unchecked)
 	if result.Accepted {
 		r.fields("pruned", result.Pruned)
 		r.fields("defaulted", result.Defaulted)
@@ -61,30 +64,64 @@ func (r *textReporter) heading(result Result) {
 	case Rejected:
 		outcome = r.style.Red(outcome)
 	case Skipped:
-		outcome = r.style.Cyan(outcome) + " (" + result.whySkipped + ")"
+		outcome = r.style.Cyan(outcome) + " (" + term.Printable(result.skipText()) + ")"
 	case Unreadable:
-		title, outcome = "unreadable", r.style.Red(console.Printable(result.Causes[0].text))
+		title, outcome = "unreadable", r.style.Red(term.Printable(result.Causes[0].text))
 	}
-	fmt.Fprintf(&r.text, "%s: %s: %s\n", console.Printable(place(result.File, result.Line)), console.Printable(title), outcome)
+	if result.Schema != "" {
+		outcome += r.style.Dim(" by a JSON Schema, which is weaker than its CRD")
+	}
+	if result.Outcome != Skipped || result.Kind != "" {
+		outcome = term.Printable(title) + ": " + outcome
+	}
+	fmt.Fprintf(&r.text, "%s: %s\n", term.Printable(source.At(result.File, result.Line).String()), outcome)
+	if result.Build != "" && len(result.Causes)+len(result.Warnings) > 0 {
+		r.fields("built from", []string{result.Build})
+	}
 }
 
-func (r *textReporter) detail(file string, cause Cause, label string) {
-	fmt.Fprintf(&r.text, "  %s: %s%s\n", console.Printable(place(file, cause.Line)), label, console.Printable(cause.text))
+func (r *textReporter) detail(cause Cause, label string) {
+	fmt.Fprintf(&r.text, "  %s: %s%s\n", term.Printable(cause.at.String()), label, term.Printable(cause.text))
 }
 
 func (r *textReporter) fields(what string, fields []string) {
 	if len(fields) > 0 {
-		fmt.Fprintf(&r.text, "  %s\n", r.style.Dim(what+": "+console.Printable(strings.Join(fields, ", "))))
+		fmt.Fprintf(&r.text, "  %s\n", r.style.Dim(what+": "+term.Printable(strings.Join(fields, ", "))))
 	}
 }
 
 func (r *textReporter) Finish(summary Summary) error {
-	line := fmt.Sprintf("%d accepted, %d rejected, %d skipped", summary.Accepted, summary.Rejected, summary.Skipped)
-	if summary.Unreadable > 0 {
-		line += fmt.Sprintf(", %d unreadable", summary.Unreadable)
+	r.text.Reset()
+	for _, warning := range summary.Warnings {
+		at := source.At(warning.File, warning.Line).String()
+		fmt.Fprintf(&r.text, "%s: %s%s\n", term.Printable(at), r.style.Yellow("warning: "),
+			term.Printable(warning.Message))
 	}
-	_, err := fmt.Fprintln(r.out, line)
+	r.gaps("Not checked:", summary.NotChecked)
+	r.gaps("Checked in part:", summary.PartlyChecked)
+	fmt.Fprintf(&r.text, "%d accepted, %d rejected, %d skipped", summary.Accepted, summary.Rejected, summary.Skipped)
+	if summary.Unreadable > 0 {
+		fmt.Fprintf(&r.text, ", %d unreadable", summary.Unreadable)
+	}
+	_, err := fmt.Fprintln(r.out, r.text.String())
 	return err
+}
+
+func (r *textReporter) gaps(heading string, gaps []Gap) {
+	const mostKinds = 8
+	if len(gaps) > 0 {
+		fmt.Fprintln(&r.text, heading)
+	}
+	for _, gap := range gaps {
+		kinds := strings.Join(gap.Kinds[:min(len(gap.Kinds), mostKinds)], ", ")
+		if len(gap.Kinds) > mostKinds {
+			kinds += fmt.Sprintf(" and %d more kinds", len(gap.Kinds)-mostKinds)
+		}
+		if kinds != "" {
+			kinds = " (" + term.Printable(kinds) + ")"
+		}
+		fmt.Fprintf(&r.text, "  %d: %s%s\n", gap.Count, gap.Reason, kinds)
+	}
 }
 
 // title names the object as Kind namespace/name.
@@ -93,15 +130,9 @@ func (r Result) title() string {
 	if r.Namespace != "" {
 		name = r.Namespace + "/" + name
 	}
-	if title := strings.TrimSpace(r.Kind + " " + name); title != "" {
+	title := strings.TrimSpace(r.Kind + " " + name)
+	if title != "" {
 		return title
 	}
 	return "document at line " + strconv.Itoa(r.Line)
-}
-
-func place(file string, line int) string {
-	if line == 0 {
-		return file
-	}
-	return file + ":" + strconv.Itoa(line)
 }

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
@@ -26,6 +25,9 @@ type Request struct {
 	// Old is what storage holds, and makes the request an update. It is pruned
 	// and defaulted as on any read, and never validated.
 	Old map[string]any
+	// Applied says that Old is the manifest that was applied before, and that Object is applied over what came of
+	// it. Only built-in kinds tell the two apart, since the server adds to them what later updates must keep.
+	Applied bool
 	// Status sends the update to the status subresource.
 	Status bool
 	// Fields is metav1.FieldValidationStrict, Warn or Ignore. Empty means Warn, as on the server.
@@ -34,6 +36,10 @@ type Request struct {
 	Namespace string
 	// Duplicates are the parser's messages about keys that were given twice.
 	Duplicates []string
+	// OmitStored lets the verdict go without [Verdict.Stored], where that takes work.
+	OmitStored bool
+	// Policies, if set, are applied to a custom resource or a CRD.
+	Policies Policies
 	// Explain fills in [Verdict.Rules] and [Cause.Rule], by validating the object again.
 	Explain bool
 }
@@ -67,20 +73,26 @@ func (d *Definition) Default(object map[string]any) (map[string]any, error) {
 
 func (d *Definition) versionOf(object map[string]any) *version {
 	apiVersion, _ := object["apiVersion"].(string)
-	if group, name, _ := strings.Cut(apiVersion, "/"); group == d.crd.Spec.Group {
+	group, name, _ := strings.Cut(apiVersion, "/")
+	if group == d.crd.Spec.Group {
 		return d.versions[name]
 	}
 	return nil
 }
 
-func (d *Definition) admit(ctx context.Context, request Request, compiled func(*version) (*strategies, error)) (Verdict, error) {
+func (d *Definition) admit(
+	ctx context.Context, request Request, compiled func(*version) (*strategies, error),
+) (Verdict, error) {
 	v := d.versionOf(request.Object)
 	switch {
 	case v == nil || !v.Served:
-		return Rejection("apiVersion", ReasonNotFound, fmt.Sprintf("%v is not served for kind %s; the served versions are: %s",
-			request.Object["apiVersion"], d.crd.Spec.Names.Kind, cmp.Or(strings.Join(d.Served(), ", "), "none"))), nil
+		return Rejection("apiVersion", ReasonNotFound,
+			fmt.Sprintf("%v is not served for kind %s; the served versions are: %s",
+				request.Object["apiVersion"], d.crd.Spec.Names.Kind, cmp.Or(strings.Join(d.Served(), ", "),
+					"none"))), nil
 	case request.Status && !v.hasStatus():
-		return Rejection("status", ReasonNotFound, fmt.Sprintf("version %s of %s has no status subresource", v.Name, d.crd.Name)), nil
+		return Rejection("status", ReasonNotFound,
+			fmt.Sprintf("version %s of %s has no status subresource", v.Name, d.crd.Name)), nil
 	case request.Status && request.Old == nil:
 		return Rejection("status", ReasonNotFound, "a write to the status needs an old object"), nil
 	}
@@ -92,20 +104,26 @@ func (d *Definition) admit(ctx context.Context, request Request, compiled func(*
 	w := &write{Request: request, definition: d, version: v}
 	w.object.Object = runtime.DeepCopyJSON(request.Object)
 	if v.Deprecated {
-		w.AddWarning("", d.deprecation(v))
+		w.verdict.AddWarning("", d.deprecation(v))
 	}
 	unknown, err := d.decode(w.object.Object, shape, w.prepareMetadata)
 	if err != nil {
-		return undecodable(v.kind, err), nil
+		return Undecodable(v.kind, err), nil
 	}
 	w.verdict.NoteUnknown(request, unknown, shape.nearest)
 	w.verdict.Defaulted = shape.defaults.missing(w.object.Object)
 	defaulting.Default(w.object.Object, shape.structural)
 
-	if err := w.validate(warning.WithWarningRecorder(ctx, w), strategies); err != nil {
-		return Verdict{}, err
+	ctx = warning.WithWarningRecorder(ctx, &w.verdict)
+	switch {
+	case request.Old == nil:
+		w.create(ctx, strategies.create)
+	case request.Status:
+		err = w.update(ctx, strategies.status)
+	default:
+		err = w.update(ctx, strategies.update)
 	}
-	if w.verdict.Accepted() {
+	if err == nil && w.verdict.Accepted() {
 		err = w.store()
 	}
 	return w.verdict, cmp.Or(ctx.Err(), err)
@@ -121,13 +139,6 @@ type write struct {
 	verdict       Verdict
 }
 
-// AddWarning implements [warning.Recorder].
-func (w *write) AddWarning(_, text string) {
-	if !slices.Contains(w.verdict.Warnings, text) {
-		w.verdict.Warnings = append(w.verdict.Warnings, text)
-	}
-}
-
 // prepareMetadata does what kubectl and the handler do before the strategy runs.
 func (w *write) prepareMetadata(metadata *metav1.ObjectMeta) {
 	if w.Old == nil {
@@ -135,10 +146,11 @@ func (w *write) prepareMetadata(metadata *metav1.ObjectMeta) {
 	}
 	metadata.ResourceVersion, metadata.ManagedFields = "", nil
 	metadata.Namespace = w.namespace(metadata.Namespace)
-	if w.nameGenerated = metadata.Name == "" && metadata.GenerateName != ""; w.nameGenerated {
+	w.nameGenerated = metadata.Name == "" && metadata.GenerateName != ""
+	if w.nameGenerated {
 		metadata.Name = GeneratedName(metadata.GenerateName)
 	}
-	w.dropRepeatedOwners(metadata)
+	w.verdict.DropRepeatedOwners(metadata)
 }
 
 func (w *write) namespace(given string) string {
@@ -154,15 +166,18 @@ func GeneratedName(prefix string) string {
 	return prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + "xxxxx"
 }
 
-func (w *write) dropRepeatedOwners(metadata *metav1.ObjectMeta) {
-	if len(metadata.OwnerReferences) < 2 {
+// DropRepeatedOwners removes an owner that is given twice, with the server's warning.
+func (v *Verdict) DropRepeatedOwners(metadata metav1.Object) {
+	owners := metadata.GetOwnerReferences()
+	if len(owners) < 2 {
 		return
 	}
 	var repeated []string
 	seen := map[string][]metav1.OwnerReference{}
-	metadata.OwnerReferences = slices.DeleteFunc(metadata.OwnerReferences, func(owner metav1.OwnerReference) bool {
+	owners = slices.DeleteFunc(owners, func(owner metav1.OwnerReference) bool {
 		key := string(owner.UID) + "/" + owner.Name
-		if slices.ContainsFunc(seen[key], func(other metav1.OwnerReference) bool { return reflect.DeepEqual(owner, other) }) {
+		same := func(other metav1.OwnerReference) bool { return reflect.DeepEqual(owner, other) }
+		if slices.ContainsFunc(seen[key], same) {
 			repeated = append(repeated, string(owner.UID))
 			return true
 		}
@@ -170,61 +185,71 @@ func (w *write) dropRepeatedOwners(metadata *metav1.ObjectMeta) {
 		return false
 	})
 	if len(repeated) > 0 {
-		w.AddWarning("", fmt.Sprintf(handlers.DuplicateOwnerReferencesWarningFormat, strings.Join(repeated, ", ")))
+		metadata.SetOwnerReferences(owners)
+		v.AddWarning("", fmt.Sprintf(handlers.DuplicateOwnerReferencesWarningFormat, strings.Join(repeated, ", ")))
 	}
 }
 
-// validate takes the steps of rest.BeforeCreate or rest.BeforeUpdate, which
-// themselves return the errors only as text.
-func (w *write) validate(ctx context.Context, strategies *strategies) error {
-	_, given := w.Object["status"]
-	setsStatus := given && w.version.hasStatus()
-	if w.Old == nil {
-		if setsStatus {
-			w.verdict.Dropped = append(w.verdict.Dropped, "status")
-		}
-		strategies.create.PrepareForCreate(ctx, &w.object)
-		w.conclude(rest.ValidateCreate(ctx, &w.object, strategies.create), func() []string {
-			return strategies.create.WarningsOnCreate(ctx, &w.object)
-		})
-		return nil
+// create takes the steps of rest.BeforeCreate, which itself returns the errors only as text.
+func (w *write) create(ctx context.Context, strategy rest.RESTCreateStrategy) {
+	if !w.mutate(ctx, nil) {
+		return
 	}
+	if w.setsStatus() {
+		w.verdict.Dropped = append(w.verdict.Dropped, "status")
+	}
+	strategy.PrepareForCreate(ctx, &w.object)
+	if !w.version.surelyValid(ctx, &w.object) {
+		if errs := rest.ValidateCreate(ctx, &w.object, strategy); len(errs) > 0 {
+			w.verdict.addErrors(errs)
+			return
+		}
+	}
+	for _, text := range strategy.WarningsOnCreate(ctx, &w.object) {
+		w.verdict.AddWarning("", text)
+	}
+	w.validateByPolicies(ctx, nil)
+}
+
+// update takes the steps of rest.BeforeUpdate.
+func (w *write) update(ctx context.Context, strategy rest.RESTUpdateStrategy) error {
 	old, err := w.readOld()
 	if err != nil {
 		return fmt.Errorf("the old object: %w", err)
 	}
-	strategy := strategies.update
-	if w.Status {
-		strategy = strategies.status
+	if !w.mutate(ctx, old) {
+		return nil
 	}
-	if setsStatus && !w.Status && !reflect.DeepEqual(w.object.Object["status"], old.Object["status"]) {
+	if w.setsStatus() && !w.Status && !reflect.DeepEqual(w.object.Object["status"], old.Object["status"]) {
 		w.verdict.Dropped = append(w.verdict.Dropped, "status")
 	}
 	w.object.SetGeneration(old.GetGeneration())
 	w.object.SetResourceVersion(old.GetResourceVersion())
 	strategy.PrepareForUpdate(ctx, &w.object, old)
 	w.inheritSystemFields(old)
-	w.conclude(rest.ValidateUpdate(ctx, &w.object, old, strategy), func() []string {
-		return strategy.WarningsOnUpdate(ctx, &w.object, old)
-	})
+	if errs := rest.ValidateUpdate(ctx, &w.object, old, strategy); len(errs) > 0 {
+		w.verdict.addErrors(errs)
+		return nil
+	}
+	for _, text := range strategy.WarningsOnUpdate(ctx, &w.object, old) {
+		w.verdict.AddWarning("", text)
+	}
+	w.validateByPolicies(ctx, old)
 	return nil
 }
 
-func (w *write) conclude(errs field.ErrorList, warnings func() []string) {
-	if len(errs) > 0 {
-		w.verdict.addErrors(errs)
-		return
-	}
-	for _, text := range warnings() {
-		w.AddWarning("", text)
-	}
+func (w *write) setsStatus() bool {
+	_, given := w.Object["status"]
+	return given && w.version.hasStatus()
 }
 
 func (w *write) inheritSystemFields(old *unstructured.Unstructured) {
 	w.object.SetUID(cmp.Or(w.object.GetUID(), old.GetUID()))
 	w.object.SetCreationTimestamp(old.GetCreationTimestamp())
-	if deleted := old.GetDeletionTimestamp(); deleted != nil {
+	deleted := old.GetDeletionTimestamp()
+	if deleted != nil {
 		w.object.SetDeletionTimestamp(deleted)
 	}
-	w.object.SetDeletionGracePeriodSeconds(cmp.Or(w.object.GetDeletionGracePeriodSeconds(), old.GetDeletionGracePeriodSeconds()))
+	w.object.SetDeletionGracePeriodSeconds(cmp.Or(w.object.GetDeletionGracePeriodSeconds(),
+		old.GetDeletionGracePeriodSeconds()))
 }

@@ -27,7 +27,8 @@ func newDefaultTree(schema *structuralschema.Structural) *defaultTree {
 		elements:   newDefaultTree(elementsOf(schema)),
 	}
 	for name, property := range schema.Properties {
-		if below := newDefaultTree(&property); below != nil {
+		below := newDefaultTree(&property)
+		if below != nil {
 			tree.properties[name] = below
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,8 +21,12 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kubeversion "k8s.io/apimachinery/pkg/version"
+	apiversion "k8s.io/apimachinery/pkg/version"
+	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/reeve/reeve/internal/kubeversion"
 )
 
 // Definition is a CRD that can judge its resources.
@@ -42,6 +47,9 @@ type version struct {
 	// withoutRules leaves out CEL, which tells CEL's errors from the others.
 	withoutRules func() (*strategies, error)
 	check        func() error
+	shortcut     func() (*shortcut, error)
+	// creates counts the requests so far, since the shortcut pays for its compiling only over many.
+	creates atomic.Int64
 }
 
 // shape is what pruning and defaulting need, and is cheap to build.
@@ -68,6 +76,7 @@ func New(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 		v.shape = sync.OnceValues(v.buildShape)
 		v.strategies = sync.OnceValues(func() (*strategies, error) { return d.compile(v, true) })
 		v.withoutRules = sync.OnceValues(func() (*strategies, error) { return d.compile(v, false) })
+		v.shortcut = sync.OnceValues(func() (*shortcut, error) { return d.compileShortcut(v) })
 		v.check = sync.OnceValue(func() error { return d.checkVersion(context.Background(), v) })
 		d.versions[v.Name] = v
 		if v.Storage {
@@ -91,6 +100,9 @@ func (d *Definition) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: d.crd.Spec.Group, Kind: d.crd.Spec.Names.Kind}
 }
 
+// Plural returns the name of the resource in URLs and in the rules of policies.
+func (d *Definition) Plural() string { return d.crd.Spec.Names.Plural }
+
 // Namespaced reports whether the resources live in namespaces.
 func (d *Definition) Namespaced() bool { return d.crd.Spec.Scope != apiextensionsv1.ClusterScoped }
 
@@ -102,7 +114,7 @@ func (d *Definition) Served() []string {
 			names = append(names, v.Name)
 		}
 	}
-	slices.SortFunc(names, func(a, b string) int { return kubeversion.CompareKubeAwareVersionStrings(b, a) })
+	slices.SortFunc(names, func(a, b string) int { return apiversion.CompareKubeAwareVersionStrings(b, a) })
 	return names
 }
 
@@ -114,7 +126,8 @@ func (v *version) buildShape() (*shape, error) {
 		return nil, fmt.Errorf("version %s has no schema", v.Name)
 	}
 	props := &apiextensions.JSONSchemaProps{}
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(v.Schema.OpenAPIV3Schema, props, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(v.Schema.OpenAPIV3Schema,
+		props, nil); err != nil {
 		return nil, err
 	}
 	structural, err := structuralschema.NewStructural(props)
@@ -136,19 +149,13 @@ func (d *Definition) compile(v *version, rules bool) (*strategies, error) {
 	if err != nil {
 		return nil, err
 	}
-	validator, _, err := validation.NewSchemaValidator(shape.props)
+	validator, err := newValidator(shape.props)
 	if err != nil {
 		return nil, err
 	}
 	var statusValidator validation.SchemaValidator
 	if status, ok := shape.props.Properties["status"]; ok && v.hasStatus() {
-		if statusValidator, _, err = validation.NewSchemaValidator(&status); err != nil {
-			return nil, err
-		}
-	}
-	var subresources apiextensions.CustomResourceSubresources
-	if v.Subresources != nil {
-		if err := apiextensionsv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(v.Subresources, &subresources, nil); err != nil {
+		if statusValidator, err = newValidator(&status); err != nil {
 			return nil, err
 		}
 	}
@@ -157,9 +164,43 @@ func (d *Definition) compile(v *version, rules bool) (*strategies, error) {
 		structural = structural.DeepCopy()
 		dropRules(structural)
 	}
+	return d.newStrategies(v, structural, validator, statusValidator)
+}
+
+func (d *Definition) newStrategies(
+	v *version, structural *structuralschema.Structural, validator, statusValidator validation.SchemaValidator,
+) (*strategies, error) {
+	var subresources apiextensions.CustomResourceSubresources
+	if v.Subresources != nil {
+		convert := apiextensionsv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources
+		if err := convert(v.Subresources, &subresources, nil); err != nil {
+			return nil, err
+		}
+	}
 	strategy := customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), d.Namespaced(), v.kind,
 		validator, statusValidator, structural, subresources.Status, subresources.Scale, v.SelectableFields)
 	return &strategies{create: strategy, update: strategy, status: customresource.NewStatusStrategy(strategy)}, nil
+}
+
+func newValidator(props *apiextensions.JSONSchemaProps) (validation.SchemaValidator, error) {
+	openAPI, err := toOpenAPI(props)
+	return validation.NewSchemaValidatorFromOpenAPI(openAPI), err
+}
+
+// toOpenAPI converts as the server does, but for a change that its emulation leaves out: before 1.36 it did not check
+// the formats of numbers.
+func toOpenAPI(props *apiextensions.JSONSchemaProps) (*spec.Schema, error) {
+	stripUnsupported := validation.StripUnsupportedFormatsPostProcessorForVersion(
+		environment.DefaultCompatibilityVersion())
+	checksNumbers := !kubeversion.Before(36)
+	converted := &spec.Schema{}
+	err := validation.ConvertJSONSchemaPropsWithPostProcess(props, converted, func(s *spec.Schema) error {
+		if !checksNumbers && (s.Type.Contains("integer") || s.Type.Contains("number")) {
+			s.Format = ""
+		}
+		return stripUnsupported(s)
+	})
+	return converted, err
 }
 
 func dropRules(structural *structuralschema.Structural) {
@@ -183,7 +224,8 @@ func (d *Definition) deprecation(v *version) string {
 	}
 	warning := fmt.Sprintf("%s %s is deprecated", v.kind.GroupVersion(), v.kind.Kind)
 	for _, name := range d.Served() {
-		if newer := d.versions[name]; !newer.Deprecated && kubeversion.CompareKubeAwareVersionStrings(name, v.Name) > 0 {
+		newer := d.versions[name]
+		if !newer.Deprecated && apiversion.CompareKubeAwareVersionStrings(name, v.Name) > 0 {
 			return fmt.Sprintf("%s; use %s %s", warning, newer.kind.GroupVersion(), v.kind.Kind)
 		}
 	}

@@ -13,8 +13,12 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/warning"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/reeve/reeve/internal/manifest"
 )
 
 // Check returns an error when the server would not install the CRD for the sake
@@ -53,7 +57,8 @@ func (d *Definition) checkVersion(ctx context.Context, v *version) error {
 		faults = append(faults, strings.Replace(cause.String(), "spec.validation.", "", 1))
 	}
 	if len(faults) > 0 {
-		return fmt.Errorf("the API server would refuse version %s of %s: %s", v.Name, d.crd.Name, strings.Join(faults, "; "))
+		return fmt.Errorf("the API server would refuse version %s of %s: %s", v.Name, d.crd.Name,
+			strings.Join(faults, "; "))
 	}
 	return nil
 }
@@ -84,13 +89,15 @@ func dropCostlyDefaults(schema *apiextensionsv1.JSONSchemaProps) (hasRules bool)
 	return schema.Items != nil && schema.Items.Schema != nil && dropCostlyDefaults(schema.Items.Schema) || hasRules
 }
 
+var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+
 // AdmitCRD gives the server's verdict on a request for a v1 CustomResourceDefinition itself.
 func AdmitCRD(ctx context.Context, request Request) (Verdict, error) {
 	var verdict Verdict
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	unknown, err := decodeCRD(request.Object, crd)
 	if err != nil {
-		return undecodable(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), err), nil
+		return Undecodable(crdKind, err), nil
 	}
 	verdict.NoteUnknown(request, unknown, nil)
 	var old *apiextensionsv1.CustomResourceDefinition
@@ -104,22 +111,36 @@ func AdmitCRD(ctx context.Context, request Request) (Verdict, error) {
 	if err != nil || !verdict.Accepted() {
 		return verdict, err
 	}
-	if err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal, crd, nil); err != nil {
+	if err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal,
+		crd, nil); err != nil {
 		return verdict, err
 	}
+	if request.Policies != nil {
+		var stored runtime.Object
+		if old != nil {
+			stored = old
+		}
+		attributes := request.Attributes(crd, stored, crdKind, "customresourcedefinitions")
+		types := admission.NewObjectInterfacesFromScheme(runtime.NewScheme()) // One version needs no conversion.
+		verdict.Refuse(request.Policies.Validate(warning.WithWarningRecorder(ctx, &verdict), attributes, types))
+		if !verdict.Accepted() {
+			return verdict, nil
+		}
+	}
 	verdict.Stored, err = runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
-	DropSystemFields(verdict.Stored)
+	manifest.DropServerFields(verdict.Stored)
 	return verdict, err
 }
 
 // decodeCRD decodes as the server does, and returns the paths of unknown fields.
 func decodeCRD(content map[string]any, crd *apiextensionsv1.CustomResourceDefinition) (unknown []string, err error) {
-	unknown, err = decodeStrictly(content, crd)
+	unknown, err = DecodeStrictly(content, crd)
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
 	return unknown, err
 }
 
-func decodeStrictly(content map[string]any, into any) (unknown []string, err error) {
+// DecodeStrictly decodes an object into its Go type as the server does, and returns the paths of unknown fields.
+func DecodeStrictly(content map[string]any, into any) (unknown []string, err error) {
 	encoded, err := utiljson.Marshal(content)
 	if err != nil {
 		return nil, err
@@ -134,7 +155,9 @@ func decodeStrictly(content map[string]any, into any) (unknown []string, err err
 }
 
 // install runs the strategy for CRDs, as a create when old is nil.
-func install(ctx context.Context, crd, old *apiextensionsv1.CustomResourceDefinition, verdict *Verdict) (*apiextensions.CustomResourceDefinition, error) {
+func install(
+	ctx context.Context, crd, old *apiextensionsv1.CustomResourceDefinition, verdict *Verdict,
+) (*apiextensions.CustomResourceDefinition, error) {
 	internal, err := toInternal(crd)
 	if err != nil {
 		return nil, err
@@ -151,7 +174,9 @@ func install(ctx context.Context, crd, old *apiextensionsv1.CustomResourceDefini
 		return nil, err
 	}
 	// Scope and kind are fixed only once a CRD is established, as a stored one is.
-	apiextensions.SetCRDCondition(stored, apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue})
+	apiextensions.SetCRDCondition(stored, apiextensions.CustomResourceDefinitionCondition{
+		Type: apiextensions.Established, Status: apiextensions.ConditionTrue,
+	})
 	internal.Generation = stored.Generation
 	strategy.PrepareForUpdate(ctx, internal, stored)
 	verdict.addErrors(rest.ValidateUpdate(ctx, internal, stored, strategy))
@@ -162,7 +187,8 @@ func install(ctx context.Context, crd, old *apiextensionsv1.CustomResourceDefini
 
 func toInternal(crd *apiextensionsv1.CustomResourceDefinition) (*apiextensions.CustomResourceDefinition, error) {
 	internal := &apiextensions.CustomResourceDefinition{}
-	err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, internal, nil)
+	err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, internal,
+		nil)
 	rest.WipeObjectMetaSystemFields(internal)
 	internal.Namespace, internal.ResourceVersion = "", "1"
 	return internal, err

@@ -13,7 +13,8 @@ import (
 // change afterwards. A version's schema is decoded when it is first used.
 func Load(content map[string]any) (*Definition, error) {
 	if content["apiVersion"] != apiextensionsv1.SchemeGroupVersion.String() {
-		return nil, fmt.Errorf("a CustomResourceDefinition must be %s, not %v", apiextensionsv1.SchemeGroupVersion, content["apiVersion"])
+		return nil, fmt.Errorf("a CustomResourceDefinition must be %s, not %v", apiextensionsv1.SchemeGroupVersion,
+			content["apiVersion"])
 	}
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	rest, schemas := cutSchemas(content)
@@ -65,7 +66,7 @@ func decodePart(content map[string]any, into any) error {
 		return nil
 	}
 	// Only the JSON decoder's error names the field.
-	if _, named := decodeStrictly(content, into); named != nil {
+	if _, named := DecodeStrictly(content, into); named != nil {
 		err = named
 	}
 	return fmt.Errorf("not a valid CustomResourceDefinition: %w", err)

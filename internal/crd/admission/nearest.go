@@ -18,7 +18,8 @@ func (s *shape) nearest(field string) string {
 		return spell.Nearest(name, slices.AppendSeq([]string{"metadata"}, maps.Keys(s.structural.Properties)))
 	}
 	if parents[len(parents)-1] == "metadata" {
-		if nearest := spell.Nearest(name, slices.Collect(maps.Keys(metav1.ObjectMeta{}.SwaggerDoc()))); nearest != "" {
+		nearest := spell.Nearest(name, slices.Collect(maps.Keys(metav1.ObjectMeta{}.SwaggerDoc())))
+		if nearest != "" {
 			return nearest
 		}
 	}
@@ -27,8 +28,8 @@ func (s *shape) nearest(field string) string {
 		// A step that fits nothing is the rest of a map's key that holds dots.
 		if property, ok := schema.Properties[step]; ok {
 			schema = &property
-		} else if elements := elementsOf(schema); elements != nil {
-			schema = elements
+		} else if elementsOf(schema) != nil {
+			schema = elementsOf(schema)
 		}
 	}
 	return spell.Nearest(name, slices.Collect(maps.Keys(schema.Properties)))

@@ -49,7 +49,9 @@ var ruleSigns = []struct {
 
 // Rules lists the values of [Verdict.Rules].
 func Rules() []string {
-	rules := []string{"cel", "metadata", "minProperties", "scale", "schema", rulePruning, rulePreserve, ruleRatcheting, ruleDefault}
+	rules := []string{
+		"cel", "metadata", "minProperties", "scale", "schema", rulePruning, rulePreserve, ruleRatcheting, ruleDefault,
+	}
 	for _, sign := range ruleSigns {
 		rules = append(rules, sign.rule)
 	}
@@ -105,7 +107,8 @@ func keepsUnknown(value any, schema *structuralschema.Structural, isResource boo
 		return slices.ContainsFunc(typed, func(item any) bool { return keepsUnknown(item, schema.Items, false) })
 	case map[string]any:
 		for name, item := range typed {
-			if (isResource || schema.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata") {
+			if (isResource || schema.XEmbeddedResource) &&
+				(name == "apiVersion" || name == "kind" || name == "metadata") {
 				continue
 			}
 			below := elementsOf(schema)
@@ -148,7 +151,8 @@ func ruleOf(cause Cause) string {
 		return "scale"
 	case cause.Reason == string(field.ErrorTypeTypeInvalid) && namesFormat(cause.Detail):
 		return "format"
-	case strings.Contains(cause.Detail, " in body should have at least ") && strings.HasSuffix(cause.Detail, " properties"):
+	case strings.Contains(cause.Detail, " in body should have at least ") &&
+		strings.HasSuffix(cause.Detail, " properties"):
 		return "minProperties"
 	}
 	for _, sign := range ruleSigns {
@@ -164,5 +168,7 @@ func namesFormat(detail string) bool {
 	_, wanted, _ := strings.Cut(detail, " must be of type ")
 	wanted, _, _ = strings.Cut(wanted, ":")
 	wanted, _, _ = strings.Cut(wanted, ",")
-	return !slices.Contains([]string{"", "object", "array", "string", "integer", "number", "boolean", "int32", "int64", "float", "double"}, wanted)
+	return !slices.Contains([]string{
+		"", "object", "array", "string", "integer", "number", "boolean", "int32", "int64", "float", "double",
+	}, wanted)
 }

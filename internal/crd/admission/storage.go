@@ -13,12 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reeve/reeve/internal/manifest"
 )
 
 // decode does what the server's decoder does to a request's body, and returns
 // the paths of the unknown fields. In passing it lets prepare change the metadata.
 func (d *Definition) decode(object map[string]any, shape *shape, prepare func(*metav1.ObjectMeta)) ([]string, error) {
-	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(object,
+		objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +29,8 @@ func (d *Definition) decode(object map[string]any, shape *shape, prepare func(*m
 		metadata = &metav1.ObjectMeta{}
 	}
 	unknown = append(unknown, d.prune(object, shape)...)
-	fault, embedded := objectmeta.CoerceWithOptions(nil, object, shape.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	fault, embedded := objectmeta.CoerceWithOptions(nil, object, shape.structural, false,
+		objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if fault != nil {
 		return nil, fault
 	}
@@ -38,7 +42,8 @@ func (d *Definition) prune(object map[string]any, shape *shape) []string {
 	if d.crd.Spec.PreserveUnknownFields {
 		return nil
 	}
-	unknown := pruning.PruneWithOptions(object, shape.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	unknown := pruning.PruneWithOptions(object, shape.structural, true,
+		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, shape.structural)
 	return unknown
 }
@@ -87,7 +92,8 @@ func (w *write) readOld() (*unstructured.Unstructured, error) {
 	}
 	if d.versionOf(content) != w.version {
 		if d.convertsByWebhook() {
-			return nil, fmt.Errorf("only the CRD's webhook can convert it: give it as %s", w.version.kind.GroupVersion())
+			return nil, fmt.Errorf("only the CRD's webhook can convert it: give it as %s",
+				w.version.kind.GroupVersion())
 		}
 		if _, err := d.convert(content, w.version); err != nil {
 			return nil, err
@@ -124,18 +130,20 @@ func (w *write) store() error {
 		return err
 	}
 	// Within one version only a status that the strategy took away can lack its defaults.
-	if _, hasStatus := object["status"]; storage != w.version {
+	_, hasStatus := object["status"]
+	status := shape.structural.Properties["status"]
+	if storage != w.version {
 		w.verdict.Defaulted = append(w.verdict.Defaulted, shape.defaults.missing(object)...)
 		defaulting.Default(object, shape.structural)
 		_, err = d.convert(object, w.version)
-	} else if status := shape.structural.Properties["status"]; !hasStatus && status.Default.Object != nil {
+	} else if !hasStatus && status.Default.Object != nil {
 		w.verdict.Defaulted = append(w.verdict.Defaulted, "status")
 		object["status"] = runtime.DeepCopyJSONValue(status.Default.Object)
 		defaulting.Default(object["status"], &status)
 	}
 	slices.Sort(w.verdict.Defaulted)
 	w.verdict.Defaulted = slices.Compact(w.verdict.Defaulted)
-	DropSystemFields(object)
+	manifest.DropServerFields(object)
 	if w.nameGenerated {
 		w.object.SetName("")
 	}

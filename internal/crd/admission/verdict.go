@@ -28,7 +28,7 @@ type Verdict struct {
 	Causes []Cause
 	// Warnings are those that the server sends.
 	Warnings []string
-	// Stored is what a read would then return, after [DropSystemFields] and
+	// Stored is what a read would then return, after [manifest.DropServerFields] and
 	// without a generated name. It is nil after a rejection.
 	Stored map[string]any
 	// Pruned lists the fields that the schema does not know.
@@ -60,7 +60,8 @@ type Cause struct {
 
 // String returns the cause as the server's message holds it.
 func (c Cause) String() string {
-	if c.Field == "" || c.Reason == ReasonUnknownField || c.Reason == ReasonDuplicateField || c.Reason == ReasonBadRequest {
+	if c.Field == "" || c.Reason == ReasonUnknownField || c.Reason == ReasonDuplicateField ||
+		c.Reason == ReasonBadRequest {
 		return c.Message
 	}
 	return c.Field + ": " + c.Message
@@ -94,16 +95,8 @@ func Rejection(field, reason, message string) Verdict {
 	return Verdict{Causes: []Cause{{Field: field, Reason: reason, Message: message, Detail: message}}}
 }
 
-// DropSystemFields removes the metadata that differs from one write to the next.
-func DropSystemFields(object map[string]any) {
-	metadata, _ := object["metadata"].(map[string]any)
-	for _, name := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"} {
-		delete(metadata, name)
-	}
-}
-
-// undecodable is the verdict on a body that does not fit its Go type.
-func undecodable(kind schema.GroupVersionKind, err error) Verdict {
+// Undecodable is the verdict on a body that does not fit its Go type.
+func Undecodable(kind schema.GroupVersionKind, err error) Verdict {
 	message := fmt.Sprintf("%s in version %q cannot be handled as a %s: %v", kind.Kind, kind.Version, kind.Kind, err)
 	return Rejection(FieldOfDecodeError(err.Error()), ReasonBadRequest, message)
 }

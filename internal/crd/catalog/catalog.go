@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/reeve/reeve/internal/crd/upgrade"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/parallel"
+	"github.com/reeve/reeve/internal/source"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -29,8 +31,11 @@ type Entry struct {
 	*admission.Definition
 	File string
 	Line int
+	// Rivals are the places of earlier definitions of the kind that differ from this one.
+	Rivals []source.Position
 
 	upgraded bool
+	spec     any
 }
 
 // Catalog maps kinds to their definitions.
@@ -41,21 +46,15 @@ type Catalog map[schema.GroupKind]Entry
 func Read(paths []string, stdin io.Reader) (Catalog, error) {
 	all := Catalog{}
 	for _, path := range paths {
-		found, err := all.Add(manifest.Documents([]string{path}, stdin))
-		if err != nil {
+		if err := all.Add(path, manifest.Documents([]string{path}, stdin)); err != nil {
 			return nil, err
-		}
-		if found == 0 {
-			return nil, fmt.Errorf("%s holds no CustomResourceDefinition", path)
 		}
 	}
 	return all, nil
 }
 
-// Add takes in the CRDs among the documents, and returns their number and the
-// faults of those that it could not read. A later definition replaces an earlier
-// one, as it would on a cluster, but a v1beta1 one never replaces a v1 one.
-func (c Catalog) Add(documents iter.Seq[manifest.Document]) (found int, err error) {
+// Add takes in the CRDs among the documents of a named source, which must have one.
+func (c Catalog) Add(name string, documents iter.Seq[manifest.Document]) error {
 	candidates := func(yield func(manifest.Document) bool) {
 		for document := range documents {
 			unreadable := document.Line == 0
@@ -65,16 +64,51 @@ func (c Catalog) Add(documents iter.Seq[manifest.Document]) (found int, err erro
 		}
 	}
 	var faults []error
+	found := false
 	for decoded := range parallel.Map(candidates, decode) {
 		faults = append(faults, decoded.faults...)
 		for _, entry := range decoded.entries {
-			found++
-			if earlier, ok := c[entry.GroupKind()]; !ok || earlier.upgraded || !entry.upgraded {
-				c[entry.GroupKind()] = entry
-			}
+			found = true
+			c.Put(entry)
 		}
 	}
-	return found, errors.Join(faults...)
+	if !found && len(faults) == 0 {
+		return fmt.Errorf("%s holds no CustomResourceDefinition", name)
+	}
+	return errors.Join(faults...)
+}
+
+// Put replaces an earlier definition of the kind, as a cluster would, but a v1beta1 one never replaces a v1 one.
+func (c Catalog) Put(entry Entry) {
+	earlier, defined := c[entry.GroupKind()]
+	if defined && entry.upgraded && !earlier.upgraded {
+		return
+	}
+	if defined && entry.upgraded == earlier.upgraded {
+		entry.Rivals = earlier.Rivals
+		if !reflect.DeepEqual(entry.spec, earlier.spec) {
+			entry.Rivals = append(slices.Clip(earlier.Rivals), source.At(earlier.File, earlier.Line))
+		}
+	}
+	c[entry.GroupKind()] = entry
+}
+
+// Rivalry returns a warning if other definitions of the kind differ from this one, or "".
+func (e Entry) Rivalry() string {
+	if len(e.Rivals) == 0 {
+		return ""
+	}
+	var places []string
+	for _, rival := range e.Rivals {
+		places = append(places, rival.String())
+	}
+	return fmt.Sprintf("the CRD of %s differs from the one at %s; this one is used, as it was read last",
+		e.GroupKind(), strings.Join(places, " and "))
+}
+
+// Defines reports whether an object is a whole CRD. A kustomize patch has the kind of one, but defines no names.
+func Defines(object manifest.Object) bool {
+	return object.GroupVersionKind().GroupKind() == Kind && object.Text("spec", "names", "kind") != ""
 }
 
 type decoded struct {
@@ -84,10 +118,11 @@ type decoded struct {
 
 func decode(document manifest.Document) (result decoded) {
 	objects, err := document.Objects()
-	result.faults = slices.DeleteFunc(manifest.Faults(err), func(fault error) bool { return errors.Is(fault, manifest.ErrNotObject) })
+	result.faults = slices.DeleteFunc(manifest.Faults(err), func(fault error) bool {
+		return errors.Is(fault, manifest.ErrNotObject)
+	})
 	for _, object := range objects {
-		// A kustomize patch has the kind of a CRD, but defines no names.
-		if object.GroupVersionKind().GroupKind() != Kind || object.Text("spec", "names", "kind") == "" {
+		if !Defines(object) {
 			continue
 		}
 		entry, err := Load(object)
@@ -106,6 +141,7 @@ func Load(object manifest.Object) (entry Entry, err error) {
 	if entry.upgraded {
 		object.Content = upgrade.ToV1(object.Content).Content
 	}
+	entry.spec = object.Get("spec", "versions")
 	entry.Definition, err = admission.Load(object.Content)
 	return entry, err
 }
@@ -113,7 +149,9 @@ func Load(object manifest.Object) (entry Entry, err error) {
 // Hint returns, for the end of a message, the defined kind that was probably meant, or "".
 func (c Catalog) Hint(kind schema.GroupKind) string {
 	var inGroup []string
-	for _, known := range slices.SortedFunc(maps.Keys(c), func(a, b schema.GroupKind) int { return strings.Compare(a.Group, b.Group) }) {
+	for _, known := range slices.SortedFunc(maps.Keys(c), func(a, b schema.GroupKind) int {
+		return strings.Compare(a.Group, b.Group)
+	}) {
 		if known.Group == kind.Group {
 			inGroup = append(inGroup, known.Kind)
 		} else if known.Kind == kind.Kind {
@@ -126,7 +164,7 @@ func (c Catalog) Hint(kind schema.GroupKind) string {
 // Installable returns an error, placed at the CRD, if the server would refuse the version.
 func (e Entry) Installable(version string) error {
 	if err := e.Check(version); err != nil {
-		return &manifest.Error{File: e.File, Line: e.Line, Err: err}
+		return source.At(e.File, e.Line).Wrap(err)
 	}
 	return nil
 }

@@ -41,9 +41,9 @@ type estimate struct{ each, fitting uint64 }
 
 // Of estimates a rule as if it were on the node. One that does not compile costs nothing.
 func Of(node *definition.Node, rule string) uint64 {
-	schema, trial := *node.JSONSchemaProps, *node
-	schema.XValidations, trial.JSONSchemaProps = v1.ValidationRules{{Rule: rule}}, &schema
-	return new(Estimator).Rules(&trial)[0]
+	schema, alone := *node.JSONSchemaProps, *node
+	schema.XValidations, alone.JSONSchemaProps = v1.ValidationRules{{Rule: rule}}, &schema
+	return new(Estimator).Rules(&alone)[0]
 }
 
 // Rules estimates each of the node's own rules.
@@ -101,7 +101,8 @@ func occurrences(node *definition.Node, fitting uint64) uint64 {
 }
 
 func times(a, b uint64) uint64 {
-	if high, low := bits.Mul64(a, b); high == 0 {
+	high, low := bits.Mul64(a, b)
+	if high == 0 {
 		return low
 	}
 	return math.MaxUint64
@@ -114,7 +115,8 @@ var word = regexp.MustCompile(`\w+`)
 func Mend(node *definition.Node, rule string) string {
 	var missing []string
 	note := func(n *definition.Node) {
-		if keyword := missingBound(n); keyword != "" {
+		keyword := missingBound(n)
+		if keyword != "" {
 			missing = append(missing, keyword+" to "+n.Path())
 		}
 	}
@@ -127,7 +129,8 @@ func Mend(node *definition.Node, rule string) string {
 		note(n)
 		for _, child := range n.Children() {
 			escaped, _ := apiservercel.Escape(child.Name)
-			if child.Role != definition.Property || slices.Contains(words, escaped) || slices.Contains(words, child.Name) {
+			if child.Role != definition.Property || slices.Contains(words, escaped) ||
+				slices.Contains(words, child.Name) {
 				visit(child)
 			}
 		}

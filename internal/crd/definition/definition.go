@@ -12,6 +12,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/source"
 )
 
 // The kind and the API versions of a definition.
@@ -32,7 +33,7 @@ type Definition struct {
 // Is reports whether an object claims to be a CRD, of any API version.
 func Is(object manifest.Object) bool { return object.Kind() == Kind }
 
-// Decode reads a v1 CRD as the server does, without judging it. Its error is a [*manifest.Error].
+// Decode reads a v1 CRD as the server does, without judging it. Its error is a [*source.Error].
 func Decode(object manifest.Object) (*Definition, error) {
 	if object.APIVersion() != V1 {
 		return nil, object.Errorf("apiVersion", "apiVersion is %q, and servers take only %s", object.APIVersion(), V1)
@@ -62,12 +63,13 @@ func decode(content, into any) (unknown []error, err error) {
 // misfit places a decoding error, and words it without Go's types.
 func misfit(object manifest.Object, cause error) error {
 	path := object.Misfit(reflect.TypeFor[v1.CustomResourceDefinition]())
-	if _, types, ok := strings.Cut(cause.Error(), "cannot unmarshal "); ok && len(path) > 0 {
+	_, types, ok := strings.Cut(cause.Error(), "cannot unmarshal ")
+	if ok && len(path) > 0 {
 		got, _, _ := strings.Cut(types, " into ")
 		_, want, _ := strings.Cut(types, " of type ")
 		cause = fmt.Errorf("%s has the wrong type: got %s, want %s", path[len(path)-1], got, typeInWords(want))
 	}
-	return &manifest.Error{File: object.File, Line: object.LineAt(path...), Err: cause}
+	return source.At(object.File, object.LineAt(path...)).Wrap(cause)
 }
 
 func typeInWords(goType string) string {
@@ -88,7 +90,8 @@ func typeInWords(goType string) string {
 func Keys[T any]() []string {
 	var keys []string
 	for member := range reflect.TypeFor[T]().Fields() {
-		if key, _, _ := strings.Cut(member.Tag.Get("json"), ","); key != "" {
+		key, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+		if key != "" {
 			keys = append(keys, key)
 		}
 	}

@@ -48,7 +48,8 @@ func (d *Definition) Root(index int) *Node {
 func (d *Definition) Roots() []*Node {
 	var roots []*Node
 	for i := range d.Spec.Versions {
-		if root := d.Root(i); root != nil {
+		root := d.Root(i)
+		if root != nil {
 			roots = append(roots, root)
 		}
 	}
@@ -56,7 +57,9 @@ func (d *Definition) Roots() []*Node {
 }
 
 func (n *Node) child(schema *v1.JSONSchemaProps, role Role, name string) *Node {
-	return &Node{JSONSchemaProps: schema, Parent: n, Role: role, Name: name, Version: n.Version, versionIndex: n.versionIndex}
+	return &Node{
+		JSONSchemaProps: schema, Parent: n, Role: role, Name: name, Version: n.Version, versionIndex: n.versionIndex,
+	}
 }
 
 // Property returns a declared field, or nil.
@@ -88,7 +91,8 @@ func (n *Node) Children() []*Node {
 	for _, name := range n.PropertyNames() {
 		all = append(all, n.Property(name))
 	}
-	if element := n.Element(); element != nil {
+	element := n.Element()
+	if element != nil {
 		all = append(all, element)
 	}
 	return all
@@ -128,7 +132,8 @@ func (n *Node) Path() string {
 
 // Selector returns the step of a path that leads to a field or a map's key.
 func Selector(name string) string {
-	if quoted := strconv.Quote(name); name == "" || strings.ContainsAny(name, ".[]* ") || len(quoted) != len(name)+2 {
+	quoted := strconv.Quote(name)
+	if name == "" || strings.ContainsAny(name, ".[]* ") || len(quoted) != len(name)+2 {
 		return "[" + quoted + "]"
 	}
 	return "." + name

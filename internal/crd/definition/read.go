@@ -16,7 +16,9 @@ import (
 //
 // Files that the user did not name were found in a folder. There it passes over
 // whatever is no whole CRD: playbooks, other objects and kustomize's patches.
-func Each[T any](documents iter.Seq[manifest.Document], named []string, visit func(manifest.Object) (T, error)) ([]T, error) {
+func Each[T any](
+	documents iter.Seq[manifest.Document], named []string, visit func(manifest.Object) (T, error),
+) ([]T, error) {
 	type outcome struct {
 		results []T
 		faults  []error

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apiservercel "k8s.io/apiserver/pkg/cel"
 	"k8s.io/utils/ptr"
 
 	"github.com/reeve/reeve/internal/crd/definition"
@@ -32,10 +31,12 @@ func (n nodes) enum() {
 	case len(old) > 0 && len(now) == 0:
 		n.changef(Risky, "enum-widened", "enum", "the enum was removed")
 	default:
-		if lost := without(old, now); len(lost) > 0 {
+		lost := without(old, now)
+		if len(lost) > 0 {
 			n.changef(Breaking, "enum-narrowed", "enum", "the enum lost %s", strings.Join(lost, ", "))
 		}
-		if gained := without(now, old); len(gained) > 0 {
+		gained := without(now, old)
+		if len(gained) > 0 {
 			n.changef(Risky, "enum-widened", "enum", "the enum gained %s", strings.Join(gained, ", "))
 		}
 	}
@@ -110,7 +111,8 @@ func (n nodes) boundChanged(keyword string, tighter bool, old, now limit) {
 }
 
 func (n nodes) text() {
-	switch old, now := n.old.Pattern, n.now.Pattern; {
+	old, now := n.old.Pattern, n.now.Pattern
+	switch {
 	case old == now:
 	case now == "":
 		n.changef(Safe, "pattern-changed", "pattern", "the pattern %#q was removed", old)
@@ -119,12 +121,14 @@ func (n nodes) text() {
 	default:
 		n.changef(Breaking, "pattern-changed", "pattern", "the pattern changed from %#q to %#q", old, now)
 	}
-	switch old, now := n.old.Format, n.now.Format; {
+	old, now = n.old.Format, n.now.Format
+	switch {
 	case old == now:
 	case now == "":
 		n.changef(Safe, "format-changed", "format", "the format %s was removed", old)
 	case now == "int64" || now == "double":
-		n.changef(Risky, "format-changed", "format", "the format changed from %s to %s, which generated clients hold in another type", cmp.Or(old, "none"), now)
+		n.changef(Risky, "format-changed", "format",
+			"the format changed from %s to %s, which generated clients hold in another type", cmp.Or(old, "none"), now)
 	default:
 		n.changef(Breaking, "format-changed", "format", "the format changed from %s to %s", cmp.Or(old, "none"), now)
 	}
@@ -153,8 +157,10 @@ func (n nodes) junctors() {
 	}
 	report("allOf", same(old.AllOf, now.AllOf), includes(old.AllOf, now.AllOf))
 	// Beside x-kubernetes-int-or-string, anyOf may only repeat what that says.
-	repeats := now.XIntOrString && reflect.DeepEqual(now.AnyOf, []v1.JSONSchemaProps{{Type: "integer"}, {Type: "string"}})
-	report("anyOf", same(old.AnyOf, now.AnyOf), repeats || len(now.AnyOf) == 0 || len(old.AnyOf) > 0 && includes(now.AnyOf, old.AnyOf))
+	repeats := now.XIntOrString &&
+		reflect.DeepEqual(now.AnyOf, []v1.JSONSchemaProps{{Type: "integer"}, {Type: "string"}})
+	report("anyOf", same(old.AnyOf, now.AnyOf),
+		repeats || len(now.AnyOf) == 0 || len(old.AnyOf) > 0 && includes(now.AnyOf, old.AnyOf))
 	report("oneOf", same(old.OneOf, now.OneOf), len(now.OneOf) == 0)
 	report("not", reflect.DeepEqual(old.Not, now.Not), now.Not == nil)
 }
@@ -164,7 +170,8 @@ var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\w+|\S`)
 
 // meaning is what decides a rule's verdict, without its layout.
 func meaning(rule v1.ValidationRule) string {
-	return strings.Join(append(token.FindAllString(rule.Rule, -1), strconv.FormatBool(ptr.Deref(rule.OptionalOldSelf, false))), " ")
+	return strings.Join(append(token.FindAllString(rule.Rule, -1),
+		strconv.FormatBool(ptr.Deref(rule.OptionalOldSelf, false))), " ")
 }
 
 func oneLine(rule v1.ValidationRule) string { return strings.Join(strings.Fields(rule.Rule), " ") }
@@ -181,23 +188,27 @@ func (n nodes) rules() {
 	for _, rule := range n.now.XValidations {
 		after[meaning(rule)] = true
 	}
-	gone := slices.DeleteFunc(slices.Clone(n.old.XValidations), func(rule v1.ValidationRule) bool { return after[meaning(rule)] })
+	gone := slices.DeleteFunc(slices.Clone(n.old.XValidations), func(rule v1.ValidationRule) bool {
+		return after[meaning(rule)]
+	})
 	for _, rule := range n.now.XValidations {
 		old, kept := before[meaning(rule)]
 		old.Rule, old.OptionalOldSelf = rule.Rule, rule.OptionalOldSelf
-		class := Breaking
-		if !kept && n.onlyForNewField(rule) {
-			class = Risky
+		class, note := Breaking, ""
+		if !kept && n.passesAllOld(rule) {
+			class, note = Risky, ", and whatever was valid passes it"
 		}
-		switch i := slices.IndexFunc(gone, func(g v1.ValidationRule) bool { return g.Message == rule.Message }); {
+		i := slices.IndexFunc(gone, func(g v1.ValidationRule) bool { return g.Message == rule.Message })
+		switch {
 		case kept && reflect.DeepEqual(old, rule):
 		case kept:
 			n.changef(Safe, "rule-message-changed", keyword, "the message of the rule %#q changed", oneLine(rule))
 		case i >= 0:
-			n.changef(class, "rule-changed", keyword, "the rule %#q changed to %#q", oneLine(gone[i]), oneLine(rule))
+			n.changef(class, "rule-changed", keyword, "the rule %#q changed to %#q%s", oneLine(gone[i]), oneLine(rule),
+				note)
 			gone = slices.Delete(gone, i, i+1)
 		default:
-			n.changef(class, "rule-added", keyword, "the rule %#q was added", oneLine(rule))
+			n.changef(class, "rule-added", keyword, "the rule %#q was added%s", oneLine(rule), note)
 		}
 	}
 	for _, rule := range gone {
@@ -207,16 +218,4 @@ func (n nodes) rules() {
 		}
 		n.changef(class, "rule-removed", keyword, "the rule %#q was removed", oneLine(rule))
 	}
-}
-
-// onlyForNewField reports whether a rule begins by letting pass whatever lacks a
-// new field, as all that was valid before does.
-func (n nodes) onlyForNewField(rule v1.ValidationRule) bool {
-	text := strings.Join(token.FindAllString(rule.Rule, -1), "")
-	return slices.ContainsFunc(without(n.now.PropertyNames(), n.old.PropertyNames()), func(name string) bool {
-		escaped, _ := apiservercel.Escape(name)
-		has := "has(self." + escaped + ")"
-		return n.now.Properties[name].Default == nil &&
-			(strings.HasPrefix(text, "!"+has+"||") || strings.HasPrefix(text, has+"?") && strings.HasSuffix(text, ":true"))
-	})
 }

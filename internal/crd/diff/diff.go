@@ -50,7 +50,8 @@ func Match(old, now []*definition.Definition) []Pair {
 		}
 		for i, d := range old {
 			pairs[i].Old = d
-			if candidates := free[key(d)]; pairs[i].New == nil && len(candidates) > 0 {
+			candidates := free[key(d)]
+			if pairs[i].New == nil && len(candidates) > 0 {
 				pairs[i].New, free[key(d)] = candidates[0], candidates[1:]
 				taken[candidates[0]] = true
 			}
@@ -71,7 +72,8 @@ func (p Pair) Changes() []definition.Finding {
 	case p.Old == nil:
 		c.addf(Safe, "crd-added", nil, "the CRD %s is new", p.New.Name)
 	case p.New == nil:
-		c.addf(Breaking, "crd-removed", nil, "the CRD %s was removed, and deleting a CRD deletes its resources", p.Old.Name)
+		c.addf(Breaking, "crd-removed", nil, "the CRD %s was removed, and deleting a CRD deletes its resources",
+			p.Old.Name)
 	default:
 		c.unknownKeys()
 		c.names()
@@ -91,7 +93,8 @@ type comparison struct {
 func (c *comparison) addf(class Class, code string, location []string, format string, args ...any) *definition.Finding {
 	crd := cmp.Or(c.New, c.Old)
 	f := definition.Finding{CRD: crd.Name, Class: string(class), Finding: finding.Finding{
-		Severity: severities[class], Code: code, Message: fmt.Sprintf(format, args...), File: crd.Source.File, Line: crd.Source.LineAt(location...),
+		Severity: severities[class], Code: code, Message: fmt.Sprintf(format, args...), File: crd.Source.File,
+		Line: crd.Source.LineAt(location...),
 	}}
 	if class != Safe {
 		f.Mend = mends[code]
@@ -104,13 +107,15 @@ func (c *comparison) addf(class Class, code string, location []string, format st
 func (c *comparison) unknownKeys() {
 	for _, path := range c.New.Unknown {
 		if !slices.Contains(c.Old.Unknown, path) {
-			c.addf(Risky, "unknown-field", nil, "unknown field %q, which the server refuses or drops", path).Line = c.New.Source.LineOf(path)
+			c.addf(Risky, "unknown-field", nil, "unknown field %q, which the server refuses or drops",
+				path).Line = c.New.Source.LineOf(path)
 		}
 	}
 }
 
 const (
-	mendByVersion = "make the change in a new version, or check with --objects or --cluster that nothing relies on the old rule"
+	mendByVersion = "make the change in a new version, or check with --objects or --cluster " +
+		"that nothing relies on the old rule"
 	mendByKeeping = "keep it, and mark it deprecated"
 )
 
@@ -124,7 +129,7 @@ var mends = map[string]string{
 	"name-changed":           "keep the old name, or publish a second CRD beside this one",
 	"scope-changed":          "the server refuses this: publish a second CRD beside this one",
 	"version-removed":        "deprecate it first, and serve it until its clients have moved",
-	"stored-version-removed": "rewrite every object in the new storage version, then take this one out of status.storedVersions",
+	"stored-version-removed": "store every object in the new version, then drop this one from status.storedVersions",
 	"storage-changed":        "rewrite every object afterwards, so that the old version can go one day",
 	"conversion-changed":     "roll out the webhook first, and check that objects survive a round trip",
 	"versions-differ":        "make the schemas agree, or convert between them with a webhook",

@@ -18,15 +18,15 @@ import (
 	"github.com/reeve/reeve/internal/manifest"
 )
 
-// Trial tries stored objects against both sides of a pair.
-type Trial struct {
+// DryRun tries stored objects against both sides of a pair.
+type DryRun struct {
 	pair     Pair
 	old, now *admission.Definition
 }
 
-// Trial prepares for stored objects. The pair must have an old side.
-func (p Pair) Trial() *Trial {
-	t := &Trial{pair: p, old: admission.New(p.Old.CustomResourceDefinition)}
+// DryRun prepares for stored objects. The pair must have an old side.
+func (p Pair) DryRun() *DryRun {
+	t := &DryRun{pair: p, old: admission.New(p.Old.CustomResourceDefinition)}
 	if p.New != nil {
 		t.now = admission.New(p.New.CustomResourceDefinition)
 	}
@@ -34,23 +34,27 @@ func (p Pair) Trial() *Trial {
 }
 
 // Covers reports whether an object is of the old CRD's kind.
-func (t *Trial) Covers(object manifest.Object) bool {
+func (t *DryRun) Covers(object manifest.Object) bool {
 	return schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind()).GroupKind() == t.old.GroupKind()
 }
 
 // Harm returns what the change does to a stored object. Faults that the object had before are left out.
-func (t *Trial) Harm(ctx context.Context, object manifest.Object) ([]definition.Finding, error) {
+func (t *DryRun) Harm(ctx context.Context, object manifest.Object) ([]definition.Finding, error) {
 	version := schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind()).Version
 	name := object.Kind() + " " + path.Join(object.Namespace(), object.Name())
 	var harm []definition.Finding
 	report := func(class Class, code, field, what string) {
 		harm = append(harm, definition.Finding{
 			CRD: t.pair.Old.Name, Version: version, Field: field, Class: string(class), Object: name,
-			Finding: finding.Finding{Severity: severities[class], Code: code, Message: name + " " + what, File: object.File, Line: object.LineOf(field), Mend: mends[code]},
+			Finding: finding.Finding{
+				Severity: severities[class], Code: code, Message: name + " " + what, File: object.File,
+				Line: object.LineOf(field), Mend: mends[code],
+			},
 		})
 	}
 	if !slices.Contains(t.old.Served(), version) {
-		return nil, object.Errorf("apiVersion", "%s cannot be a stored object: the old CRD does not serve %s", name, version)
+		return nil, object.Errorf("apiVersion", "%s cannot be a stored object: the old CRD does not serve %s", name,
+			version)
 	}
 	if t.now == nil || t.now.GroupKind() != t.old.GroupKind() || !slices.Contains(t.now.Served(), version) {
 		report(Breaking, "object-unserved", "", "could no longer be read or written as "+object.APIVersion())
@@ -67,7 +71,8 @@ func (t *Trial) Harm(ctx context.Context, object manifest.Object) ([]definition.
 		report(Breaking, "object-invalid", cause.Field, "would be invalid, and refused on update: "+cause.String())
 	}
 	for _, cause := range without(after.invalid, slices.Concat(before.invalid, after.blocking)) {
-		report(Risky, "object-ratcheted", cause.Field, "would be invalid, though ratcheting lets other fields be updated: "+cause.String())
+		report(Risky, "object-ratcheted", cause.Field,
+			"would be invalid, though ratcheting lets other fields be updated: "+cause.String())
 	}
 	return harm, nil
 }
@@ -79,12 +84,12 @@ type standing struct {
 	invalid, blocking []admission.Cause
 }
 
-func (t *Trial) judge(ctx context.Context, content map[string]any) (before, after standing, err error) {
+func (t *DryRun) judge(ctx context.Context, content map[string]any) (before, after standing, err error) {
 	stored, err := t.old.Default(content)
 	if err != nil {
 		return before, after, err
 	}
-	admission.DropSystemFields(stored)
+	manifest.DropServerFields(stored)
 	before, errBefore := standingOf(ctx, t.old, stored)
 	after, errAfter := standingOf(ctx, t.now, stored)
 	return before, after, cmp.Or(errBefore, errAfter)
@@ -101,13 +106,15 @@ func standingOf(ctx context.Context, crd *admission.Definition, stored map[strin
 		s.pruned = append(s.pruned, unknown.Field)
 	}
 	touched := runtime.DeepCopyJSON(stored)
-	_ = unstructured.SetNestedField(touched, "true", "metadata", "labels", "reeve.dev/touched") // labels that are no map fail admission
+	_ = unstructured.SetNestedField(touched, "true", "metadata", "labels",
+		"reeve.dev/touched") // labels that are no map fail admission
 	admit(admission.Request{Object: touched, Old: stored}, &s.blocking)
 
 	// A create drops the status, so it is tried as its first write would be.
-	version := crd.CRD().Spec.Versions[slices.IndexFunc(crd.CRD().Spec.Versions, func(v v1.CustomResourceDefinitionVersion) bool {
-		return stored["apiVersion"] == crd.GroupKind().Group+"/"+v.Name
-	})]
+	version := crd.CRD().Spec.Versions[slices.IndexFunc(crd.CRD().Spec.Versions,
+		func(v v1.CustomResourceDefinitionVersion) bool {
+			return stored["apiVersion"] == crd.GroupKind().Group+"/"+v.Name
+		})]
 	if stored["status"] != nil && definition.HasStatusSubresource(&version) {
 		bare := runtime.DeepCopyJSON(stored)
 		delete(bare, "status")

@@ -20,7 +20,8 @@ type nodes struct {
 
 // changef records a change at a keyword of the new node. The message follows the node's path.
 func (n nodes) changef(class Class, code, keyword, format string, args ...any) {
-	n.addf(class, code, n.now.Location(keyword), "%s: %s", n.now.Label(), fmt.Sprintf(format, args...)).Field = n.now.Path()
+	n.addf(class, code, n.now.Location(keyword), "%s: %s", n.now.Label(),
+		fmt.Sprintf(format, args...)).Field = n.now.Path()
 }
 
 func (c *comparison) node(old, now *definition.Node) {
@@ -52,7 +53,8 @@ func (n nodes) children() {
 		case now != nil:
 			n.node(old, now)
 		case !n.isBuiltIn(name):
-			n.addf(Breaking, "field-removed", n.now.Location(), "%s: the field was removed", old.Path()).Field = old.Path()
+			n.addf(Breaking, "field-removed", n.now.Location(), "%s: the field was removed",
+				old.Path()).Field = old.Path()
 		}
 	}
 	for _, name := range n.now.PropertyNames() {
@@ -61,13 +63,15 @@ func (n nodes) children() {
 			n.addf(Safe, "field-added", added.Location(), "%s: a new optional field", added.Path()).Field = added.Path()
 		}
 	}
-	switch old, now := n.old.Element(), n.now.Element(); {
+	old, now := n.old.Element(), n.now.Element()
+	switch {
 	case old != nil && now != nil:
 		n.node(old, now)
 	case old != nil:
 		n.changef(Breaking, "field-removed", "type", "its entries are no longer described")
 	case now != nil && n.old.IsOpen():
-		n.changef(Breaking, "type-changed", "additionalProperties", "its entries took any value and must now be of type %s", now.TypeName())
+		n.changef(Breaking, "type-changed", "additionalProperties",
+			"its entries took any value and must now be of type %s", now.TypeName())
 	case now != nil:
 		n.changef(Safe, "field-added", "additionalProperties", "it now takes entries of type %s", now.TypeName())
 	}
@@ -100,10 +104,12 @@ func (n nodes) required() {
 }
 
 func (n nodes) defaults() {
-	switch old, now := definition.Literal(n.old.Default), definition.Literal(n.now.Default); {
+	old, now := definition.Literal(n.old.Default), definition.Literal(n.now.Default)
+	switch {
 	case old == now:
 	case old == "":
-		n.changef(Risky, "default-changed", "default", "the default %s was added, and stored objects without the field get it too", now)
+		n.changef(Risky, "default-changed", "default",
+			"the default %s was added, and stored objects without the field get it too", now)
 	case now == "":
 		n.changef(Breaking, "default-changed", "default", "the default %s was removed", old)
 	default:
@@ -118,17 +124,22 @@ func (n nodes) defaults() {
 }
 
 func (n nodes) topology() {
-	switch old, now := n.old.ListType(), n.now.ListType(); {
+	old, now := n.old.ListType(), n.now.ListType()
+	switch {
 	case old != now && now == "atomic":
-		n.changef(Risky, "list-type-changed", "x-kubernetes-list-type", "the list type changed from %s to atomic, so server-side apply replaces the whole list", old)
+		n.changef(Risky, "list-type-changed", "x-kubernetes-list-type",
+			"the list type changed from %s to atomic, so server-side apply replaces the whole list", old)
 	case old != now:
-		n.changef(Breaking, "list-type-changed", "x-kubernetes-list-type", "the list type changed from %s to %s, which refuses duplicates and merges differently", old, now)
+		n.changef(Breaking, "list-type-changed", "x-kubernetes-list-type",
+			"the list type changed from %s to %s, which refuses duplicates and merges differently", old, now)
 	case len(without(n.old.XListMapKeys, n.now.XListMapKeys))+len(without(n.now.XListMapKeys, n.old.XListMapKeys)) > 0:
-		n.changef(Breaking, "list-type-changed", "x-kubernetes-list-map-keys", "the list's keys changed from %v to %v", n.old.XListMapKeys, n.now.XListMapKeys)
+		n.changef(Breaking, "list-type-changed", "x-kubernetes-list-map-keys", "the list's keys changed from %v to %v",
+			n.old.XListMapKeys, n.now.XListMapKeys)
 	case (n.old.XListType == nil) != (n.now.XListType == nil):
 		n.changef(Safe, "list-type-changed", "x-kubernetes-list-type", "the list type is atomic, whether stated or not")
 	}
-	if old, now := ptr.Deref(n.old.XMapType, "granular"), ptr.Deref(n.now.XMapType, "granular"); old != now {
+	old, now = ptr.Deref(n.old.XMapType, "granular"), ptr.Deref(n.now.XMapType, "granular")
+	if old != now {
 		n.changef(Risky, "map-type-changed", "x-kubernetes-map-type", "the map type changed from %s to %s", old, now)
 	}
 }
@@ -141,8 +152,11 @@ func (n nodes) pruning() {
 	case !n.old.IsOpen() && n.now.IsOpen():
 		n.changef(Safe, "pruning-changed", preserve, "undeclared fields are now kept")
 	}
-	allowsAny := func(extra *v1.JSONSchemaPropsOrBool) bool { return extra != nil && extra.Allows && extra.Schema == nil }
-	switch old, now := allowsAny(n.old.AdditionalProperties), allowsAny(n.now.AdditionalProperties); {
+	allowsAny := func(extra *v1.JSONSchemaPropsOrBool) bool {
+		return extra != nil && extra.Allows && extra.Schema == nil
+	}
+	old, now := allowsAny(n.old.AdditionalProperties), allowsAny(n.now.AdditionalProperties)
+	switch {
 	case old && !now && !n.now.IsOpen():
 		n.changef(Breaking, "pruning-changed", "additionalProperties", "it no longer takes any entry")
 	case !old && now:
@@ -150,8 +164,10 @@ func (n nodes) pruning() {
 	}
 	switch {
 	case !n.old.XEmbeddedResource && n.now.XEmbeddedResource:
-		n.changef(Breaking, "embedded-changed", "x-kubernetes-embedded-resource", "it must now be a resource, with apiVersion and kind")
+		n.changef(Breaking, "embedded-changed", "x-kubernetes-embedded-resource",
+			"it must now be a resource, with apiVersion and kind")
 	case n.old.XEmbeddedResource && !n.now.XEmbeddedResource:
-		n.changef(Risky, "embedded-changed", "x-kubernetes-embedded-resource", "it is no longer a resource, so apiVersion, kind and metadata stay only if the schema keeps them")
+		n.changef(Risky, "embedded-changed", "x-kubernetes-embedded-resource",
+			"it is no longer a resource, so apiVersion, kind and metadata stay only if the schema keeps them")
 	}
 }

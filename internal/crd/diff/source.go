@@ -3,12 +3,10 @@ package diff
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,22 +14,27 @@ import (
 
 	"github.com/reeve/reeve/internal/crd/definition"
 	"github.com/reeve/reeve/internal/crd/upgrade"
+	"github.com/reeve/reeve/internal/git"
 	"github.com/reeve/reeve/internal/manifest"
 )
 
 // Load reads one side of a comparison: a file, a folder, "-", REVISION:PATH, or
-// a git revision alone, which takes its path from the other side.
-func Load(ctx context.Context, side, other string, stdin io.Reader) ([]*definition.Definition, error) {
+// a git revision alone, which takes its path from the other side. It reports whether the side is from git. A path
+// that is on disk but not in the revision gives no CRDs, since it is new.
+func Load(
+	ctx context.Context, side, other string, stdin io.Reader,
+) (crds []*definition.Definition, fromGit bool, err error) {
 	documents := manifest.Documents([]string{side}, stdin)
 	name := side
-	if revision, file, ok := inGit(ctx, side, other); ok {
-		var err error
+	revision, file, fromGit := inGit(ctx, side, other)
+	if fromGit {
 		name = revision + ":" + file
 		if documents, err = gitDocuments(ctx, revision, file); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, true, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return definition.Each(documents, []string{name}, upgrade.Decode)
+	crds, err = definition.Each(documents, []string{name}, upgrade.Decode)
+	return crds, fromGit, err
 }
 
 func exists(name string) bool {
@@ -44,15 +47,16 @@ func inGit(ctx context.Context, side, other string) (revision, file string, ok b
 	if exists(side) || strings.HasPrefix(side, "-") {
 		return "", "", false
 	}
-	if revision, file, ok = strings.Cut(side, ":"); ok {
+	revision, file, ok = strings.Cut(side, ":")
+	if ok {
 		return revision, file, true
 	}
-	if file = other; !exists(other) {
+	file = other
+	if !exists(other) {
 		_, file, _ = strings.Cut(other, ":")
 	}
 	folder, _ := splitAtFolder(file)
-	_, err := git(ctx, folder, "rev-parse", "--verify", side+"^{tree}")
-	return side, file, err == nil
+	return side, file, git.IsRevision(ctx, folder, side)
 }
 
 // splitAtFolder returns the deepest folder of a path that exists, and the rest
@@ -67,23 +71,20 @@ func splitAtFolder(file string) (folder, rest string) {
 	}
 }
 
-func git(ctx context.Context, folder string, args ...string) ([]byte, error) {
-	output, err := exec.CommandContext(ctx, "git", append([]string{"-C", folder}, args...)...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, fmt.Errorf("git: %s", strings.TrimPrefix(string(bytes.TrimSpace(exit.Stderr)), "fatal: "))
-	}
-	return output, err
-}
-
 // gitDocuments reads a file or folder as it was. The path starts at the
 // current folder or, failing that, at the repository's root as in `git show`.
 func gitDocuments(ctx context.Context, revision, file string) (iter.Seq[manifest.Document], error) {
 	folder, rest := splitAtFolder(file)
 	object := revision + ":" + rest
-	kind, err := git(ctx, folder, "cat-file", "-t", object)
+	kind, err := git.Run(ctx, folder, "cat-file", "-t", object)
 	if err != nil {
+		isNew := exists(file) && git.IsRevision(ctx, folder, revision)
 		folder, object = ".", revision+":"+file
-		if kind, _ = git(ctx, folder, "cat-file", "-t", object); kind == nil {
+		kind, _ = git.Run(ctx, folder, "cat-file", "-t", object)
+		if kind == nil && isNew {
+			return slices.Values([]manifest.Document{}), nil
+		}
+		if kind == nil {
 			return nil, err
 		}
 	}
@@ -95,7 +96,7 @@ func gitDocuments(ctx context.Context, revision, file string) (iter.Seq[manifest
 	}
 	var documents []manifest.Document
 	for _, blob := range blobs {
-		text, err := git(ctx, folder, "cat-file", "blob", blob[1])
+		text, err := git.Run(ctx, folder, "cat-file", "blob", blob[1])
 		if err != nil {
 			return nil, err
 		}
@@ -106,7 +107,7 @@ func gitDocuments(ctx context.Context, revision, file string) (iter.Seq[manifest
 
 // listTree returns the name and id of each manifest in a tree.
 func listTree(ctx context.Context, folder, tree, name string) (blobs [][2]string, err error) {
-	listing, err := git(ctx, folder, "ls-tree", "-r", "-z", "--full-tree", tree)
+	listing, err := git.Run(ctx, folder, "ls-tree", "-r", "-z", "--full-tree", tree)
 	for entry := range strings.SplitSeq(string(listing), "\x00") {
 		details, file, _ := strings.Cut(entry, "\t")
 		regular, hidden := strings.HasPrefix(details, "100"), strings.Contains("/"+file, "/.")

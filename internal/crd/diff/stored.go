@@ -27,18 +27,18 @@ type Survey struct {
 	Objects int
 }
 
-func (s *Survey) try(ctx context.Context, trial *Trial, object manifest.Object) error {
-	harm, err := trial.Harm(ctx, object)
+func (s *Survey) try(ctx context.Context, dryRun *DryRun, object manifest.Object) error {
+	harm, err := dryRun.Harm(ctx, object)
 	s.Harm, s.Objects = append(s.Harm, harm...), s.Objects+1
 	return err
 }
 
 // SurveyFiles tries the objects in files and folders. A fault does not stop it.
 func SurveyFiles(ctx context.Context, pairs []Pair, paths []string, stdin io.Reader) (Survey, error) {
-	var trials []*Trial
+	var dryRuns []*DryRun
 	for _, pair := range pairs {
 		if pair.Old != nil {
-			trials = append(trials, pair.Trial())
+			dryRuns = append(dryRuns, pair.DryRun())
 		}
 	}
 	var survey Survey
@@ -47,8 +47,9 @@ func SurveyFiles(ctx context.Context, pairs []Pair, paths []string, stdin io.Rea
 		objects, err := document.Objects()
 		faults = append(faults, err)
 		for _, object := range objects {
-			if i := slices.IndexFunc(trials, func(t *Trial) bool { return t.Covers(object) }); i >= 0 {
-				faults = append(faults, survey.try(ctx, trials[i], object))
+			i := slices.IndexFunc(dryRuns, func(t *DryRun) bool { return t.Covers(object) })
+			if i >= 0 {
+				faults = append(faults, survey.try(ctx, dryRuns[i], object))
 			}
 		}
 	}
@@ -64,12 +65,14 @@ func SurveyCluster(ctx context.Context, pairs []Pair, client dynamic.Interface) 
 		if pair.Old == nil {
 			continue
 		}
-		live, err := client.Resource(v1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, pair.Old.Name, metav1.GetOptions{})
+		live, err := client.Resource(v1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx,
+			pair.Old.Name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):
 			continue
 		case err == nil:
-			pair.Old.Status.StoredVersions, _, _ = unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
+			pair.Old.Status.StoredVersions, _, _ = unstructured.NestedStringSlice(live.Object, "status",
+				"storedVersions")
 		case !apierrors.IsForbidden(err):
 			return survey, err
 		}
@@ -81,23 +84,26 @@ func SurveyCluster(ctx context.Context, pairs []Pair, client dynamic.Interface) 
 }
 
 func (s *Survey) list(ctx context.Context, pair Pair, client dynamic.Interface) error {
-	trial := pair.Trial()
-	versions := trial.old.Served()
+	dryRun := pair.DryRun()
+	versions := dryRun.old.Served()
 	if len(versions) == 0 {
 		return nil
 	}
 	// The server converts, so read in a version that stays if there is one.
 	version := versions[0]
-	if trial.now != nil {
-		if staying := without(versions, without(versions, trial.now.Served())); len(staying) > 0 {
+	if dryRun.now != nil {
+		staying := without(versions, without(versions, dryRun.now.Served()))
+		if len(staying) > 0 {
 			version = staying[0]
 		}
 	}
-	resource := client.Resource(schema.GroupVersionResource{Group: pair.Old.Spec.Group, Version: version, Resource: pair.Old.Spec.Names.Plural})
+	resource := client.Resource(schema.GroupVersionResource{
+		Group: pair.Old.Spec.Group, Version: version, Resource: pair.Old.Spec.Names.Plural,
+	})
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return resource.List(ctx, options)
 	})
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		return s.try(ctx, trial, manifest.Object{File: "cluster", Content: item.(*unstructured.Unstructured).Object})
+		return s.try(ctx, dryRun, manifest.Object{File: "cluster", Content: item.(*unstructured.Unstructured).Object})
 	})
 }

@@ -24,7 +24,8 @@ func without[T comparable](a, b []T) []T {
 func (c *comparison) names() {
 	old, now := c.Old.Spec, c.New.Spec
 	if old.Scope != now.Scope {
-		c.addf(Breaking, "scope-changed", []string{"spec", "scope"}, "the scope changed from %s to %s", old.Scope, now.Scope)
+		c.addf(Breaking, "scope-changed", []string{"spec", "scope"}, "the scope changed from %s to %s", old.Scope,
+			now.Scope)
 	}
 	for _, name := range []struct {
 		class          Class
@@ -37,7 +38,8 @@ func (c *comparison) names() {
 		{Risky, "spec.names.singular", old.Names.Singular, now.Names.Singular},
 	} {
 		if name.old != name.now {
-			c.addf(name.class, "name-changed", strings.Split(name.path, "."), "%s changed from %s to %s", name.path, name.old, name.now)
+			c.addf(name.class, "name-changed", strings.Split(name.path, "."), "%s changed from %s to %s", name.path,
+				name.old, name.now)
 		}
 	}
 	c.aliases("shortNames", old.Names.ShortNames, now.Names.ShortNames)
@@ -46,7 +48,8 @@ func (c *comparison) names() {
 		c.addf(Risky, "conversion-changed", []string{"spec", "conversion"}, "the conversion between versions changed")
 	}
 	if old.PreserveUnknownFields && !now.PreserveUnknownFields {
-		c.addf(Breaking, "pruning-changed", []string{"spec"}, "spec.preserveUnknownFields was turned off, so undeclared fields are dropped")
+		c.addf(Breaking, "pruning-changed", []string{"spec"},
+			"spec.preserveUnknownFields was turned off, so undeclared fields are dropped")
 	}
 }
 
@@ -60,13 +63,16 @@ func (c *comparison) aliases(key string, old, now []string) {
 }
 
 func indexOf(crd *definition.Definition, name string) int {
-	return slices.IndexFunc(crd.Spec.Versions, func(v v1.CustomResourceDefinitionVersion) bool { return v.Name == name })
+	return slices.IndexFunc(crd.Spec.Versions, func(v v1.CustomResourceDefinitionVersion) bool {
+		return v.Name == name
+	})
 }
 
 func (c *comparison) versions() {
 	for i, old := range c.Old.Spec.Versions {
 		at := []string{"spec", "versions"}
-		switch j := indexOf(c.New, old.Name); {
+		j := indexOf(c.New, old.Name)
+		switch {
 		case j >= 0:
 			first := len(c.changes)
 			c.version(i, j)
@@ -74,11 +80,14 @@ func (c *comparison) versions() {
 				c.changes[k].Version = old.Name
 			}
 		case old.Storage || slices.Contains(c.Old.Status.StoredVersions, old.Name):
-			c.addf(Breaking, "stored-version-removed", at, "version %s was removed, and objects are stored in it", old.Name).Version = old.Name
+			c.addf(Breaking, "stored-version-removed", at, "version %s was removed, and objects are stored in it",
+				old.Name).Version = old.Name
 		case old.Served:
 			c.addf(Breaking, "version-removed", at, "the served version %s was removed", old.Name).Version = old.Name
 		default:
-			c.addf(Risky, "stored-version-removed", at, "version %s was removed; it was not served, but objects may still be stored in it", old.Name).Version = old.Name
+			c.addf(Risky, "stored-version-removed", at,
+				"version %s was removed; it was not served, but objects may still be stored in it",
+				old.Name).Version = old.Name
 		}
 	}
 	for j, now := range c.New.Spec.Versions {
@@ -87,7 +96,8 @@ func (c *comparison) versions() {
 			c.addf(Safe, "version-added", at, "version %s is new", now.Name).Version = now.Name
 		}
 		if now.Storage && (i < 0 || !c.Old.Spec.Versions[i].Storage) {
-			c.addf(Risky, "storage-changed", append(at, "storage"), "the storage version is now %s", now.Name).Version = now.Name
+			c.addf(Risky, "storage-changed", append(at, "storage"), "the storage version is now %s",
+				now.Name).Version = now.Name
 		}
 	}
 }
@@ -108,30 +118,37 @@ func (c *comparison) version(i, j int) {
 		c.addf(Safe, "columns-changed", at("additionalPrinterColumns"), "the printer columns of %s changed", now.Name)
 	}
 	for _, field := range without(old.SelectableFields, now.SelectableFields) {
-		c.addf(Breaking, "selectable-changed", at("selectableFields"), "%s can no longer be used in a field selector", field.JSONPath)
+		c.addf(Breaking, "selectable-changed", at("selectableFields"), "%s can no longer be used in a field selector",
+			field.JSONPath)
 	}
 	for _, field := range without(now.SelectableFields, old.SelectableFields) {
-		c.addf(Safe, "selectable-changed", at("selectableFields"), "%s can now be used in a field selector", field.JSONPath)
+		c.addf(Safe, "selectable-changed", at("selectableFields"), "%s can now be used in a field selector",
+			field.JSONPath)
 	}
 	c.subresources(old, now, at("subresources"))
-	switch before, after := c.Old.Root(i), c.New.Root(j); {
+	before, after := c.Old.Root(i), c.New.Root(j)
+	switch {
 	case before != nil && after != nil:
 		c.node(before, after)
 	case before != nil:
-		c.addf(Breaking, "field-removed", at("schema"), "version %s lost its schema, without which the server refuses it", now.Name)
+		c.addf(Breaking, "field-removed", at("schema"),
+			"version %s lost its schema, without which the server refuses it", now.Name)
 	case after != nil:
 		c.addf(Risky, "pruning-changed", at("schema"), "version %s had no schema and now has one", now.Name)
 	}
 }
 
 func (c *comparison) subresources(old, now *v1.CustomResourceDefinitionVersion, at []string) {
-	switch had, has := definition.HasStatusSubresource(old), definition.HasStatusSubresource(now); {
-	case had && !has:
+	hadStatus, hasStatus := definition.HasStatusSubresource(old), definition.HasStatusSubresource(now)
+	switch {
+	case hadStatus && !hasStatus:
 		c.addf(Breaking, "subresource-changed", at, "the status subresource of %s was removed", now.Name)
-	case !had && has:
-		c.addf(Risky, "subresource-changed", at, "%s gained the status subresource, so a status written with the object is ignored", now.Name)
+	case !hadStatus && hasStatus:
+		c.addf(Risky, "subresource-changed", at,
+			"%s gained the status subresource, so a status written with the object is ignored", now.Name)
 	}
-	switch had, has := scale(old), scale(now); {
+	had, has := scale(old), scale(now)
+	switch {
 	case reflect.DeepEqual(had, has):
 	case has == nil:
 		c.addf(Breaking, "subresource-changed", at, "the scale subresource of %s was removed", now.Name)
@@ -187,7 +204,8 @@ func disagreements(crd *definition.Definition) []definition.Finding {
 			for _, f := range c.changes {
 				if f.Class == string(Breaking) {
 					f.Version = later.Version.Name
-					f.Message = "from " + earlier.Version.Name + " to " + later.Version.Name + ", with no conversion: " + f.Message
+					f.Message = "from " + earlier.Version.Name + " to " + later.Version.Name +
+						", with no conversion: " + f.Message
 					all = append(all, f)
 				}
 			}

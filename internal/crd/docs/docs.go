@@ -18,14 +18,16 @@ func Markdown(crd *definition.Definition) string {
 	var page strings.Builder
 	names := crd.Spec.Names
 	fmt.Fprintf(&page, "# %s\n\n", text(names.Kind))
-	fmt.Fprintf(&page, "- Group: %s\n- Plural: %s\n- Scope: %s\n", code(crd.Spec.Group), code(names.Plural), text(string(crd.Spec.Scope)))
+	fmt.Fprintf(&page, "- Group: %s\n- Plural: %s\n- Scope: %s\n", code(crd.Spec.Group), code(names.Plural),
+		text(string(crd.Spec.Scope)))
 	if len(names.ShortNames) > 0 {
 		fmt.Fprintf(&page, "- Short names: %s\n", codes(names.ShortNames))
 	}
 	for i := range crd.Spec.Versions {
 		version := &crd.Spec.Versions[i]
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n", text(crd.Spec.Group+"/"+version.Name), summary(version))
-		if root := crd.Root(i); root != nil {
+		root := crd.Root(i)
+		if root != nil {
 			for node := range root.All() {
 				section(&page, node)
 			}
@@ -60,7 +62,8 @@ func section(page *strings.Builder, node *definition.Node) {
 		if node.Description != "" {
 			fmt.Fprintf(page, "\n%s\n", text(node.Description))
 		}
-		if all := constraints(node); len(all) > 0 {
+		all := constraints(node)
+		if len(all) > 0 {
 			fmt.Fprintf(page, "\n- %s\n", strings.Join(all, "\n- "))
 		}
 	}
@@ -84,20 +87,25 @@ func row(page *strings.Builder, node *definition.Node) {
 		if node.IsRequired() {
 			required = "yes"
 		}
-		cells := []string{code(node.Path()), typeOf(node), required, code(definition.Literal(node.Default)), text(node.Description), strings.Join(limits, "<br>")}
+		cells := []string{
+			code(node.Path()), typeOf(node), required, code(definition.Literal(node.Default)), text(node.Description),
+			strings.Join(limits, "<br>"),
+		}
 		// A table is split at its bars before anything else is read, even inside code.
 		for i, cell := range cells {
 			cells[i] = strings.ReplaceAll(cell, "|", `\|`)
 		}
 		fmt.Fprintf(page, "| %s |\n", strings.Join(cells, " | "))
 	}
-	if element := node.Element(); element != nil {
+	element := node.Element()
+	if element != nil {
 		row(page, element)
 	}
 }
 
 func typeOf(node *definition.Node) string {
-	switch element := node.Element(); {
+	element := node.Element()
+	switch {
 	case element == nil:
 		return text(node.TypeName())
 	case element.Role == definition.Item:
@@ -133,7 +141,8 @@ func constraints(node *definition.Node) []string {
 	add(node.Not != nil, "not: "+code(asJSON(node.Not)))
 	for _, rule := range node.XValidations {
 		fact := "rule: " + code(rule.Rule)
-		if message := cmp.Or(text(rule.Message), code(rule.MessageExpression)); message != "" {
+		message := cmp.Or(text(rule.Message), code(rule.MessageExpression))
+		if message != "" {
 			fact += " (" + message + ")"
 		}
 		all = append(all, fact)

@@ -41,7 +41,8 @@ func code(s string) string {
 			lines[i] = strings.TrimSpace(line)
 		}
 	}
-	if s = strings.Join(lines, " "); s == "" {
+	s = strings.Join(lines, " ")
+	if s == "" {
 		return ""
 	}
 	longest := ""

@@ -13,12 +13,12 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/source"
+	"github.com/reeve/reeve/internal/textfile"
 )
 
 // Move says that the value at one path of keys and indexes is now at another,
@@ -37,9 +37,9 @@ const byteOrderMark = "\ufeff"
 // every rewritten document back, and fails rather than return one that differs
 // from what was wanted. UTF-16 comes back as UTF-8.
 func Rewrite(name string, data []byte, change func(manifest.Object) (Change, error)) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := textfile.Decode(name, data)
 	if err != nil {
-		return nil, &manifest.Error{File: name, Err: err}
+		return nil, err
 	}
 	var out bytes.Buffer
 	if bytes.HasPrefix(data, []byte(byteOrderMark)) {
@@ -57,7 +57,7 @@ func Rewrite(name string, data []byte, change func(manifest.Object) (Change, err
 		}
 		offset := bytes.Index(text[start:], document.Text)
 		if offset < 0 {
-			return nil, &manifest.Error{File: name, Line: document.Line, Err: errCannotEdit}
+			return nil, source.At(name, document.Line).Wrap(errCannotEdit)
 		}
 		out.Write(text[:start+offset])
 		if bytes.HasSuffix(out.Bytes(), []byte("---")) && !bytes.Equal(rewritten, document.Text) {
@@ -91,7 +91,7 @@ func rewriteDocument(document manifest.Document, change func(manifest.Object) (C
 	var was map[string]any
 	var root yaml.Node
 	if err := errors.Join(utilyaml.Unmarshal(document.Text, &was), yaml.Unmarshal(document.Text, &root)); err != nil {
-		return nil, &manifest.Error{File: document.File, Line: document.Line, Err: err}
+		return nil, source.At(document.File, document.Line).Wrap(err)
 	}
 	want := combine(was, objects, changes)
 	for _, expandAliases := range []bool{false, true} {
@@ -104,7 +104,7 @@ func rewriteDocument(document manifest.Document, change func(manifest.Object) (C
 			}
 		}
 	}
-	return nil, &manifest.Error{File: document.File, Line: document.Line, Err: errCannotEdit}
+	return nil, source.At(document.File, document.Line).Wrap(errCannotEdit)
 }
 
 // combine turns the changes to a document's objects into one, which matters for a List.
@@ -130,7 +130,8 @@ func combine(document map[string]any, objects []manifest.Object, changes []Chang
 }
 
 func withLineEndsOf(original, text []byte) []byte {
-	if first, _, _ := bytes.Cut(original, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {
+	first, _, _ := bytes.Cut(original, []byte("\n"))
+	if bytes.HasSuffix(first, []byte("\r")) {
 		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	return text

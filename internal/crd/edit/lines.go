@@ -33,7 +33,10 @@ func renderLines(original []byte, merged *merger, root *yaml.Node) ([]byte, erro
 	if !isBlock(merged.root.node) || !isBlock(root) || strings.ContainsAny(text, "\r\u0085\u2028\u2029") {
 		return nil, errors.New("not block YAML")
 	}
-	p := &printer{merger: merged, lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n"), spans: map[*yaml.Node]span{}, dashStep: -1}
+	p := &printer{
+		merger: merged, lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n"), spans: map[*yaml.Node]span{},
+		dashStep: -1,
+	}
 	end := p.aboveComments(len(p.lines), 0, 0)
 	p.measure(merged.root.node, span{line: -1, end: end, column: -1})
 	if p.step == 0 {
@@ -61,7 +64,8 @@ func isRemark(line string) bool {
 // aboveComments returns the first of the blank lines and comments above a line.
 // Comments right of the column belong to what is above them.
 func (p *printer) aboveComments(line, limit, column int) int {
-	for line > limit && isRemark(p.lines[line-1]) && (indentOf(p.lines[line-1]) <= column || strings.TrimSpace(p.lines[line-1]) == "") {
+	for line > limit && isRemark(p.lines[line-1]) &&
+		(indentOf(p.lines[line-1]) <= column || strings.TrimSpace(p.lines[line-1]) == "") {
 		line--
 	}
 	return line
@@ -90,13 +94,15 @@ func (p *printer) measure(node *yaml.Node, parent span) {
 			}
 			s.column = indentOf(p.lines[s.line])
 		}
-		if s.head = min(parent.line+1, s.line); i > 0 {
+		s.head = min(parent.line+1, s.line)
+		if i > 0 {
 			s.head = p.aboveComments(s.line, spans[i-1].line+1, s.column)
 			spans[i-1].end = s.head
 		}
 		spans[i] = s
 	}
-	if parent.value != nil && spans[0].line > parent.line && !strings.HasPrefix(strings.TrimSpace(p.lines[parent.line]), "-") {
+	if parent.value != nil && spans[0].line > parent.line && !strings.HasPrefix(strings.TrimSpace(p.lines[parent.line]),
+		"-") {
 		if node.Kind == yaml.MappingNode && p.step == 0 {
 			p.step = spans[0].column - parent.column
 		} else if node.Kind == yaml.SequenceNode && p.dashStep < 0 {
@@ -156,7 +162,8 @@ func (p *printer) entry(key, value *yaml.Node, s span, column int) []string {
 	case !isBlock(value):
 		body = p.encoded(key, value, column)
 		if s.value != nil && s.value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
-			body = append(body, p.copyLines(s, p.aboveComments(s.end, s.line+1, len(p.lines[s.line])), s.end, column)...)
+			body = append(body,
+				p.copyLines(s, p.aboveComments(s.end, s.line+1, len(p.lines[s.line])), s.end, column)...)
 		}
 		return append(head, body...)
 	case s.value != nil && isBlock(s.value):
@@ -173,7 +180,9 @@ func (p *printer) entry(key, value *yaml.Node, s span, column int) []string {
 		if value.Kind == yaml.SequenceNode {
 			step = p.dashStep
 		}
-		opening := p.encoded(key, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Anchor: value.Anchor, LineComment: value.LineComment}, column)
+		opening := p.encoded(key, &yaml.Node{
+			Kind: yaml.ScalarNode, Tag: "!!null", Anchor: value.Anchor, LineComment: value.LineComment,
+		}, column)
 		return slices.Concat(head, opening, p.block(value, column+step))
 	}
 	if key != nil && len(body) > 0 {
@@ -184,7 +193,8 @@ func (p *printer) entry(key, value *yaml.Node, s span, column int) []string {
 
 // dashed makes an item of lines that are indented beyond the column.
 func dashed(lines []string, column int) []string {
-	if i := slices.IndexFunc(lines, func(line string) bool { return !isRemark(line) }); i >= 0 && indentOf(lines[i]) > column {
+	i := slices.IndexFunc(lines, func(line string) bool { return !isRemark(line) })
+	if i >= 0 && indentOf(lines[i]) > column {
 		lines[i] = lines[i][:column] + "-" + lines[i][column+1:]
 	}
 	return lines
@@ -227,7 +237,8 @@ func (p *printer) orphans(node *yaml.Node, column int) []string {
 		}
 		s := p.spans[key]
 		for _, comment := range append(slices.Clone(p.lines[s.head:s.line]), key.LineComment, values[i].LineComment) {
-			if comment = strings.TrimSpace(comment); comment != "" {
+			comment = strings.TrimSpace(comment)
+			if comment != "" {
 				comments = append(comments, shift(comment, column))
 			}
 		}

@@ -11,30 +11,30 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// source is a value of the original document.
-type source struct {
+// original is a value of the document as it was.
+type original struct {
 	key, node *yaml.Node
 	value     any
 }
 
-func (s source) child(step string) source {
+func (s original) child(step string) original {
 	if s.node == nil {
-		return source{}
+		return original{}
 	}
 	node := resolve(s.node)
 	switch value := s.value.(type) {
 	case map[string]any:
 		for i := len(node.Content) - 2; i >= 0; i -= 2 {
 			if node.Content[i].Value == step {
-				return source{node.Content[i], node.Content[i+1], value[step]}
+				return original{node.Content[i], node.Content[i+1], value[step]}
 			}
 		}
 	case []any:
 		if i, err := strconv.Atoi(step); err == nil && i < len(value) {
-			return source{node: node.Content[i], value: value[i]}
+			return original{node: node.Content[i], value: value[i]}
 		}
 	}
-	return source{}
+	return original{}
 }
 
 func resolve(node *yaml.Node) *yaml.Node {
@@ -47,7 +47,7 @@ func resolve(node *yaml.Node) *yaml.Node {
 // merger builds the syntax tree of the wanted value out of the original's
 // nodes. What has not changed is the very same node.
 type merger struct {
-	root          source
+	root          original
 	moves         []Move
 	expandAliases bool
 	// origin leads from a changed copy to the node that it replaces.
@@ -59,7 +59,7 @@ type merger struct {
 }
 
 func newMerger(root *yaml.Node, value any, moves []Move, expandAliases bool) *merger {
-	return &merger{root: source{node: root, value: value}, moves: moves, expandAliases: expandAliases}
+	return &merger{root: original{node: root, value: value}, moves: moves, expandAliases: expandAliases}
 }
 
 func (m *merger) result(want any) *yaml.Node {
@@ -71,7 +71,7 @@ func (m *merger) result(want any) *yaml.Node {
 func (m *merger) original(node *yaml.Node) *yaml.Node { return cmp.Or(m.origin[node], node) }
 
 // find returns what was at a path, following the last move that covers it.
-func (m *merger) find(path []string) source {
+func (m *merger) find(path []string) original {
 	for _, move := range slices.Backward(m.moves) {
 		if len(path) >= len(move.To) && slices.Equal(path[:len(move.To)], move.To) {
 			path = slices.Concat(move.From, path[len(move.To):])
@@ -84,8 +84,8 @@ func (m *merger) find(path []string) source {
 	return found
 }
 
-// child returns the source of a step below a path.
-func (m *merger) child(parent source, path []string) source {
+// child returns the original of a step below a path.
+func (m *merger) child(parent original, path []string) original {
 	if slices.ContainsFunc(m.moves, func(move Move) bool { return slices.Equal(move.To, path) }) {
 		found := m.find(path)
 		m.moved[found.key] = true
@@ -94,7 +94,7 @@ func (m *merger) child(parent source, path []string) source {
 	return parent.child(path[len(path)-1])
 }
 
-func (m *merger) merge(was source, want any, path []string) *yaml.Node {
+func (m *merger) merge(was original, want any, path []string) *yaml.Node {
 	if was.node != nil && !m.expandAliases {
 		if now, known := m.anchored[was.node.Alias]; known && reflect.DeepEqual(now, want) {
 			return was.node
@@ -118,9 +118,11 @@ func (m *merger) merge(was source, want any, path []string) *yaml.Node {
 			node.Style = yaml.DoubleQuotedStyle
 		}
 	}
-	if old := was.node; old != nil {
+	old := was.node
+	if old != nil {
 		m.origin[node] = old
-		node.Anchor, node.HeadComment, node.LineComment, node.FootComment = old.Anchor, old.HeadComment, old.LineComment, old.FootComment
+		node.Anchor = old.Anchor
+		node.HeadComment, node.LineComment, node.FootComment = old.HeadComment, old.LineComment, old.FootComment
 		if old.Kind == node.Kind && len(old.Content) > 0 {
 			node.Style = old.Style
 		}
@@ -133,17 +135,20 @@ func hasAlias(node *yaml.Node) bool {
 }
 
 // leadingKeys come first in a new mapping, as people write them.
-var leadingKeys = []string{"name", "served", "storage", "subresources", "additionalPrinterColumns", "type", "rule", "message"}
+var leadingKeys = []string{
+	"name", "served", "storage", "subresources", "additionalPrinterColumns", "type", "rule", "message",
+}
 
 func rank(key string) int {
-	if i := slices.Index(leadingKeys, key); i >= 0 {
+	i := slices.Index(leadingKeys, key)
+	if i >= 0 {
 		return i
 	}
 	return len(leadingKeys)
 }
 
 // entries returns keys and values: the old ones in their order, then the new.
-func (m *merger) entries(was source, want map[string]any, path []string) []*yaml.Node {
+func (m *merger) entries(was original, want map[string]any, path []string) []*yaml.Node {
 	var content []*yaml.Node
 	position := map[*yaml.Node]int{}
 	old, isMap := was.value.(map[string]any)
@@ -158,7 +163,7 @@ func (m *merger) entries(was source, want map[string]any, path []string) []*yaml
 		}
 	}
 	keys := slices.Sorted(maps.Keys(want))
-	sources := make(map[string]source, len(keys))
+	sources := make(map[string]original, len(keys))
 	for _, key := range keys {
 		sources[key] = m.child(was, append(path, key))
 	}
@@ -190,11 +195,12 @@ func (m *merger) key(old *yaml.Node, name string) *yaml.Node {
 }
 
 // items pairs items by position, but passes over one that was taken out.
-func (m *merger) items(was source, want []any, path []string) []*yaml.Node {
+func (m *merger) items(was original, want []any, path []string) []*yaml.Node {
 	old, _ := was.value.([]any)
 	content, next := make([]*yaml.Node, len(want)), 0
 	for i, item := range want {
-		if skip := slices.IndexFunc(old[min(next, len(old)):], func(o any) bool { return reflect.DeepEqual(o, item) }); skip > 0 {
+		skip := slices.IndexFunc(old[min(next, len(old)):], func(o any) bool { return reflect.DeepEqual(o, item) })
+		if skip > 0 {
 			next += skip
 		}
 		content[i] = m.merge(was.child(strconv.Itoa(next)), item, append(path, strconv.Itoa(i)))

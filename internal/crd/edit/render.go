@@ -38,7 +38,8 @@ func renderJSON(original []byte, _ *merger, root *yaml.Node) ([]byte, error) {
 	var raw, out bytes.Buffer
 	appendJSON(&raw, root)
 	var err error
-	if indent := firstIndent.FindSubmatch(original); indent != nil {
+	indent := firstIndent.FindSubmatch(original)
+	if indent != nil {
 		err = json.Indent(&out, raw.Bytes(), "", string(indent[1]))
 	} else {
 		err = json.Compact(&out, raw.Bytes())

@@ -7,10 +7,8 @@
 package immutable
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reeve/reeve/internal/crd/definition"
+	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -70,32 +69,12 @@ func (f field) nodeAt(count int) *definition.Node {
 	return f.steps[count-1].node
 }
 
-const longestPath = 4096
-
-var stepSyntax = regexp.MustCompile(`^(?:\.((?:[^.\[\]\\]|\\.)+)|\.?\[("(?:[^"\\]|\\.)*"|'[^']*'|[^\]'"]*)\])`)
-
-// parsePath reads paths such as spec.queues[*].name and spec.labels["a.io/b"].
-func parsePath(path string) ([]step, error) {
-	if len(path) > longestPath {
-		return nil, fmt.Errorf("a field's path may have at most %d characters", longestPath)
+func parsePath(text string) (steps []step, err error) {
+	path, err := manifest.ParsePath(text)
+	for _, s := range path {
+		steps = append(steps, step{name: s.Name, each: s.Each, quoted: s.Bracketed})
 	}
-	var steps []step
-	for rest := "." + strings.TrimPrefix(strings.TrimSpace(path), "."); rest != ""; {
-		match := stepSyntax.FindStringSubmatch(rest)
-		if match == nil {
-			return nil, fmt.Errorf(`%q is not a field's path, such as spec.vhost, spec.queues[*].name or spec.labels["a.io/b"]`, path)
-		}
-		rest = rest[len(match[0]):]
-		name := cmp.Or(strings.ReplaceAll(match[1], `\.`, "."), match[2])
-		each := name == "" || name == "*"
-		if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
-			name = unquoted
-		} else if strings.HasPrefix(match[2], "'") {
-			name = strings.Trim(name, "'")
-		}
-		steps = append(steps, step{name: name, each: each, quoted: match[2] != ""})
-	}
-	return steps, nil
+	return steps, err
 }
 
 // locate finds a path in every version that has it, and names those that do not.
@@ -140,9 +119,11 @@ func (f field) next(steps []step) (next step, used int, err error) {
 	at, next := f.nodeAt(len(f.steps)), steps[0]
 	if at == nil || at.Role == definition.Root && next.name == "metadata" {
 		if next.each {
-			return next, 0, fmt.Errorf("the schema does not say whether %s is a list or a map: protect all of it, or declare it", f)
+			return next, 0, fmt.Errorf(
+				"the schema does not say whether %s is a list or a map: protect all of it, or declare it", f)
 		}
-		if known := definition.Keys[metav1.ObjectMeta](); f.String() == "metadata" && !slices.Contains(known, next.name) {
+		known := definition.Keys[metav1.ObjectMeta]()
+		if f.String() == "metadata" && !slices.Contains(known, next.name) {
 			return next, 0, fmt.Errorf("metadata has no field %s%s", next.name, spell.Hint(next.name, known))
 		}
 		return next, 1, nil
@@ -150,7 +131,8 @@ func (f field) next(steps []step) (next step, used int, err error) {
 	element := at.Element()
 	switch {
 	case at.Type == "array" && (at.ListType() != "map" || element == nil):
-		return next, 0, fmt.Errorf("the items of %s have no identity: protect the whole list, or give it x-kubernetes-list-type: map and keys", f)
+		return next, 0, fmt.Errorf("the items of %s have no identity: protect the whole list, or give it "+
+			"x-kubernetes-list-type: map and keys", f)
 	case at.Type == "array" && !next.each:
 		if _, err := strconv.Atoi(next.name); err == nil {
 			return next, 0, fmt.Errorf("an item's position can change: write %s[*]", f)
@@ -165,7 +147,8 @@ func (f field) next(steps []step) (next step, used int, err error) {
 	// A field's own name may hold dots.
 	name := next.name
 	for used := 1; ; used++ {
-		if node := at.Property(name); node != nil {
+		node := at.Property(name)
+		if node != nil {
 			return step{name: name, node: node}, used, nil
 		}
 		if used == len(steps) {

@@ -19,7 +19,9 @@ import (
 //
 // There is one policy for a CRD, so a later one replaces an earlier one.
 // Errors are of the type [FieldError].
-func Policy(crd *definition.Definition, paths []string, options Options) (objects []map[string]any, remarks []string, err error) {
+func Policy(
+	crd *definition.Definition, paths []string, options Options,
+) (objects []map[string]any, remarks []string, err error) {
 	var validations []any
 	resources := []any{crd.Spec.Names.Plural}
 	for _, path := range paths {
@@ -29,10 +31,13 @@ func Policy(crd *definition.Definition, paths []string, options Options) (object
 		}
 		f := fields[0]
 		remarks = append(remarks, notes(f, without, options)...)
-		expression := comparer{options}.unchanged(reach{value: "variables.now"}, reach{value: "variables.old"}, f.steps, 1)
-		if sub := f.root.Version.Subresources; sub != nil && sub.Scale != nil && strings.HasPrefix(sub.Scale.SpecReplicasPath+".", "."+f.String()+".") {
+		expression := comparer{options}.unchanged(reach{value: "variables.now"}, reach{value: "variables.old"}, f.steps,
+			1)
+		sub := f.root.Version.Subresources
+		if sub != nil && sub.Scale != nil && strings.HasPrefix(sub.Scale.SpecReplicasPath+".", "."+f.String()+".") {
 			resources = appendNew(resources, crd.Spec.Names.Plural+"/scale")
-			validations = append(validations, check("!variables.scaling || variables.now.spec == variables.old.spec", f))
+			validations = append(validations,
+				check("!variables.scaling || variables.now.spec == variables.old.spec", f))
 		}
 		if f.steps[0].name == "status" {
 			resources = appendNew(resources, crd.Spec.Names.Plural+"/status")
@@ -47,12 +52,15 @@ func Policy(crd *definition.Definition, paths []string, options Options) (object
 		admissionObject("ValidatingAdmissionPolicy", name, map[string]any{
 			"failurePolicy": "Fail",
 			"matchConstraints": map[string]any{"resourceRules": []any{map[string]any{
-				"apiGroups": []any{crd.Spec.Group}, "apiVersions": []any{"*"}, "operations": []any{"UPDATE"}, "resources": resources,
+				"apiGroups": []any{
+					crd.Spec.Group,
+				}, "apiVersions": []any{"*"}, "operations": []any{"UPDATE"}, "resources": resources,
 			}}},
 			"variables":   variables(crd),
 			"validations": validations,
 		}),
-		admissionObject("ValidatingAdmissionPolicyBinding", name, map[string]any{"policyName": name, "validationActions": []any{"Deny"}}),
+		admissionObject("ValidatingAdmissionPolicyBinding", name,
+			map[string]any{"policyName": name, "validationActions": []any{"Deny"}}),
 	}, remarks, nil
 }
 
@@ -65,7 +73,9 @@ func variables(crd *definition.Definition) []any {
 	}
 	for _, version := range crd.Spec.Versions {
 		if version.Subresources != nil && version.Subresources.Scale != nil {
-			return append(all, map[string]any{"name": "scaling", "expression": "has(request.subResource) && request.subResource == 'scale'"})
+			return append(all, map[string]any{
+				"name": "scaling", "expression": "has(request.subResource) && request.subResource == 'scale'",
+			})
 		}
 	}
 	return all
@@ -83,7 +93,11 @@ func check(expression string, f field) map[string]any {
 }
 
 func admissionObject(kind, name string, spec map[string]any) map[string]any {
-	return map[string]any{"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": map[string]any{"name": name}, "spec": spec}
+	return map[string]any{
+		"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": map[string]any{
+			"name": name,
+		}, "spec": spec,
+	}
 }
 
 func policyName(crd string) string {
@@ -102,7 +116,8 @@ var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (r reach) member(s step) reach {
 	nullable := s.node == nil || s.node.Nullable
-	if escaped, _ := apiservercel.Escape(s.name); escaped != s.name || !identifier.MatchString(s.name) {
+	escaped, _ := apiservercel.Escape(s.name)
+	if escaped != s.name || !identifier.MatchString(s.name) {
 		return r.entry(quote(s.name), nullable)
 	}
 	next := r.to(r.value+"."+s.name, "has("+r.value+"."+s.name+")")

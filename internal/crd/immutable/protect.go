@@ -13,6 +13,7 @@ import (
 	"github.com/reeve/reeve/internal/crd/definition"
 	"github.com/reeve/reeve/internal/crd/lint"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/source"
 )
 
 const rulesKey = "x-kubernetes-validations"
@@ -51,7 +52,7 @@ func Protect(ctx context.Context, crd *definition.Definition, paths []string, op
 		for _, f := range fields {
 			rules, err := f.affordableRules(options)
 			if err != nil {
-				return Result{}, &manifest.Error{File: draft.File, Line: draft.LineAt(f.nodeAt(len(f.steps)).Location()...), Err: err}
+				return Result{}, source.At(draft.File, draft.LineAt(f.nodeAt(len(f.steps)).Location()...)).Wrap(err)
 			}
 			f.write(draft, rules)
 			result.Rules = append(result.Rules, rules...)
@@ -64,7 +65,9 @@ func Protect(ctx context.Context, crd *definition.Definition, paths []string, op
 func notes(f field, without []string, options Options) []string {
 	var all []string
 	if len(without) > 0 {
-		all = append(all, fmt.Sprintf("%s is not in version %s, and a write through a version without it can drop it unchecked", f, strings.Join(without, ", ")))
+		all = append(all,
+			fmt.Sprintf("%s is not in version %s, and a write through a version without it can drop it unchecked", f,
+				strings.Join(without, ", ")))
 	}
 	if f.steps[0].name == "status" && !options.SetOnce && definition.HasStatusSubresource(f.root.Version) {
 		all = append(all, fmt.Sprintf("a new resource has no status, so without --set-once %s can never be set", f))
@@ -82,7 +85,8 @@ func (f field) affordableRules(options Options) ([]Rule, error) {
 			return rules, nil
 		}
 		if fault == nil {
-			fault = fmt.Errorf("the rules for %s would exceed the server's cost budget: %s, or %s", f, cost.Mend(rules[i].Node, rules[i].Rule), usePolicy)
+			fault = fmt.Errorf("the rules for %s would exceed the server's cost budget: %s, or %s", f,
+				cost.Mend(rules[i].Node, rules[i].Rule), usePolicy)
 		}
 	}
 	return nil, fault
@@ -132,7 +136,8 @@ func (r Rule) remove(draft manifest.Object) {
 	if len(kept) == len(rules) {
 		return
 	}
-	if schema[rulesKey] = kept; len(kept) == 0 {
+	schema[rulesKey] = kept
+	if len(kept) == 0 {
 		delete(schema, rulesKey)
 	}
 }

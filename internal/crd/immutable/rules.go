@@ -96,7 +96,8 @@ func (f field) rules(options Options, frugal bool) []Rule {
 			start = i + 1
 		}
 	}
-	if anchor := f.anchor(start, len(f.steps)); anchor < len(f.steps) {
+	anchor := f.anchor(start, len(f.steps))
+	if anchor < len(f.steps) {
 		rules = append(rules, f.keepPresence(anchor, options))
 	}
 	return append(rules, f.keepValue(start, frugal))
@@ -121,9 +122,15 @@ func (f field) pair(from, to int) (now, old reach) {
 func (f field) keepPresence(anchor int, options Options) Rule {
 	now, old := f.pair(anchor, len(f.steps))
 	if options.SetOnce {
-		return Rule{f.nodeAt(anchor), unlessAbsent(now.exists(), old), f.String() + " is immutable once set: it cannot be removed"}
+		return Rule{
+			f.nodeAt(anchor), unlessAbsent(now.exists(), old),
+			f.String() + " is immutable once set: it cannot be removed",
+		}
 	}
-	return Rule{f.nodeAt(anchor), now.exists() + " == " + old.exists(), f.String() + " is immutable: it cannot be added or removed"}
+	return Rule{
+		f.nodeAt(anchor), now.exists() + " == " + old.exists(),
+		f.String() + " is immutable: it cannot be added or removed",
+	}
 }
 
 func (f field) keepValue(start int, frugal bool) Rule {
@@ -154,7 +161,8 @@ func (f field) keepItems(start, index int) Rule {
 	claim, empty := "", "size("+old.value+") == 0"
 	switch {
 	case collection.Type != "array" && f.steps[index].node.Nullable:
-		claim = fmt.Sprintf("%[2]s.all(k, dyn(%[2]s[k]) == null || k in %[1]s && dyn(%[1]s[k]) != null)", now.value, old.value)
+		claim = fmt.Sprintf("%[2]s.all(k, dyn(%[2]s[k]) == null || k in %[1]s && dyn(%[1]s[k]) != null)", now.value,
+			old.value)
 		empty = fmt.Sprintf("%[1]s.all(k, dyn(%[1]s[k]) == null)", old.value)
 	case collection.Type != "array":
 		claim = fmt.Sprintf("%s.all(k, k in %s)", old.value, now.value)
@@ -172,7 +180,10 @@ func (f field) keepItems(start, index int) Rule {
 	if len(now.tests) > 0 {
 		claim = unlessAbsent(fmt.Sprintf("(%s ? %s : %s)", now.exists(), claim, empty), old)
 	}
-	return Rule{f.nodeAt(anchor), claim, fmt.Sprintf("%s is immutable: nothing can be removed from %s", f, pathOf(f.steps[:index]))}
+	return Rule{
+		f.nodeAt(anchor), claim, fmt.Sprintf("%s is immutable: nothing can be removed from %s", f,
+			pathOf(f.steps[:index])),
+	}
 }
 
 // hasEscapedKey reports whether a map list has a key that CEL must escape. The
@@ -195,16 +206,19 @@ func (f field) reachable() error {
 		optional = !s.each && (optional || s.node == nil || !s.node.IsCertain())
 		switch {
 		case i == 0 && s.name == "metadata":
-			return fmt.Errorf("a CRD's rules cannot protect metadata, where the name is immutable already: for labels and annotations %s", usePolicy)
+			return fmt.Errorf("a CRD's rules cannot protect metadata, where the name is immutable already: for "+
+				"labels and annotations %s", usePolicy)
 		case s.node == nil:
-			return fmt.Errorf("the schema does not declare %s, so a rule cannot see it: declare it, or %s", path, usePolicy)
+			return fmt.Errorf("the schema does not declare %s, so a rule cannot see it: declare it, or %s", path,
+				usePolicy)
 		case s.node.TypeName() == "any":
 			return fmt.Errorf("%s has no type, so a rule cannot see it: give it one, or %s", path, usePolicy)
 		case s.each && keyed:
 			return fmt.Errorf("a rule on %s would hold for every key of the map above it: %s", path, usePolicy)
 		case s.node.Role == definition.Property && optional:
 			if _, ok := apiservercel.Escape(s.name); !ok {
-				return fmt.Errorf("CEL has no way to write the name %q: make the field and its parents required, or %s", s.name, usePolicy)
+				return fmt.Errorf("CEL has no way to write the name %q: make the field and its parents required, or %s",
+					s.name, usePolicy)
 			}
 		}
 		keyed = keyed || !s.each && s.node.Role == definition.Value
@@ -217,10 +231,14 @@ func (f field) caveats() []string {
 	var notes []string
 	for node := range f.nodeAt(len(f.steps)).All() {
 		if node.IsOpen() {
-			notes = append(notes, fmt.Sprintf("%s keeps undeclared fields, and a rule does not notice one being swapped for another: to protect those too, %s", node.Path(), usePolicy))
+			notes = append(notes,
+				fmt.Sprintf("%s keeps undeclared fields, and a rule does not notice one being swapped for another: "+
+					"to protect those too, %s", node.Path(), usePolicy))
 		}
 		if hasEscapedKey(node) {
-			notes = append(notes, fmt.Sprintf("%s has a key that CEL must escape, so the server may take an unchanged list for a changed one: protect %[1]s[*], or %s", node.Path(), usePolicy))
+			notes = append(notes,
+				fmt.Sprintf("%s has a key that CEL must escape, so the server may take an unchanged list for a "+
+					"changed one: protect %[1]s[*], or %s", node.Path(), usePolicy))
 		}
 	}
 	return notes

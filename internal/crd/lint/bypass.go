@@ -34,9 +34,12 @@ func (l *linter) bypass(node *definition.Node) {
 			if match[1] == match[3] || match[2] != match[4] || target == nil {
 				continue
 			}
-			if gap := removable(target); gap != nil {
-				l.add(finding.Warning, "immutable-bypass", target, l.source.LineAt(node.Location("x-kubernetes-validations", strconv.Itoa(i))...),
-					fmt.Sprintf("the immutability of %s can be bypassed: unset %s, then set it again with another value", target.Path(), gap.Path()),
+			gap := removable(target)
+			if gap != nil {
+				l.add(finding.Warning, "immutable-bypass", target,
+					l.source.LineAt(node.Location("x-kubernetes-validations", strconv.Itoa(i))...),
+					fmt.Sprintf("the immutability of %s can be bypassed: unset %s, then set it again with another value",
+						target.Path(), gap.Path()),
 					fmt.Sprintf("run `reeve crd immutable` for %s, or make %s required", target.Path(), gap.Path()))
 				break
 			}
@@ -48,7 +51,8 @@ func (l *linter) bypass(node *definition.Node) {
 func below(node *definition.Node, selection string) *definition.Node {
 	for _, escaped := range strings.Split(selection, ".")[1:] {
 		name, _ := apiservercel.Unescape(escaped)
-		if node = node.Property(name); node == nil {
+		node = node.Property(name)
+		if node == nil {
 			return nil
 		}
 	}
@@ -59,16 +63,16 @@ func below(node *definition.Node, selection string) *definition.Node {
 // remove. It looks no higher than an item: removing one is usually meant to work.
 func removable(target *definition.Node) *definition.Node {
 	for gap := target; gap.Role == definition.Property; gap = gap.Parent {
-		if !gap.IsCertain() && !guarded(gap, target) {
+		if !gap.IsCertain() && !keptByRule(gap, target) {
 			return gap
 		}
 	}
 	return nil
 }
 
-// guarded reports whether a rule above the gap refuses its removal. It runs each
+// keptByRule reports whether a rule above the gap refuses its removal. It runs each
 // rule that may on the smallest such edit, as people write these in many ways.
-func guarded(gap, target *definition.Node) bool {
+func keptByRule(gap, target *definition.Node) bool {
 	var names []string
 	var old, now any = "value", nil
 	for node := target; node.Role == definition.Property; node = node.Parent {
@@ -83,7 +87,9 @@ func guarded(gap, target *definition.Node) bool {
 		default:
 			continue
 		}
-		if slices.ContainsFunc(node.Parent.XValidations, func(rule v1.ValidationRule) bool { return refuses(rule, names, now, old) }) {
+		if slices.ContainsFunc(node.Parent.XValidations, func(rule v1.ValidationRule) bool {
+			return refuses(rule, names, now, old)
+		}) {
 			return true
 		}
 	}
@@ -101,7 +107,9 @@ var (
 // refuses reports whether a transition rule that is about the named fields fails on an edit.
 func refuses(rule v1.ValidationRule, names []string, now, old any) bool {
 	words := word.FindAllString(rule.Rule, -1)
-	if !slices.Contains(words, "oldSelf") || !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(words, name) }) {
+	if !slices.Contains(words, "oldSelf") || !slices.ContainsFunc(names, func(name string) bool {
+		return slices.Contains(words, name)
+	}) {
 		return wholeValue.MatchString(rule.Rule)
 	}
 	parsed, issues := baseEnvironment().Parse(rule.Rule)

@@ -23,7 +23,7 @@ var Codes = []string{
 	"removed-api-version", "malformed", "unknown-field", "name-mismatch", "no-schema", "not-structural",
 	"bad-default", "cel-compile", "cel-cost", "invalid",
 	"server-warning", "dropped-keyword", "immutable-bypass", "default-under-optional", "required-under-optional",
-	"required-undeclared", "status-subresource", "list-type", "conditions",
+	"required-undeclared", "status-subresource", "list-type", "conditions", "too-large-to-apply",
 	"cel-share", "no-bools", "no-floats", "no-maps", "no-unsigned",
 }
 
@@ -33,7 +33,7 @@ type Checker struct {
 	Ignore []string
 	// Costs reports every rule's share of the budget, even when all fit.
 	Costs bool
-	// Conventions adds the Kubernetes API conventions on the choice of types.
+	// Conventions adds the Kubernetes API conventions, which well-kept CRDs often depart from.
 	Conventions bool
 
 	estimator cost.Estimator
@@ -43,11 +43,13 @@ type Checker struct {
 func (c *Checker) Check(ctx context.Context, object manifest.Object) []definition.Finding {
 	l := &linter{source: object, options: c}
 	if l.verdict(ctx) {
+		l.size()
 		for _, root := range l.crd.Roots() {
 			l.advise(root)
 		}
 	}
-	ignore := append(strings.Fields(strings.ReplaceAll(object.Text("metadata", "annotations", IgnoreAnnotation), ",", " ")), c.Ignore...)
+	ignore := append(strings.Fields(strings.ReplaceAll(object.Text("metadata", "annotations", IgnoreAnnotation), ",",
+		" ")), c.Ignore...)
 	return slices.DeleteFunc(l.sorted(), func(f definition.Finding) bool { return f.SilencedBy(ignore) })
 }
 
@@ -72,6 +74,8 @@ type linter struct {
 	crd      *definition.Definition
 	options  *Checker
 	findings []definition.Finding
+	// typesLists says that a list without a list type is so by choice.
+	typesLists bool
 }
 
 func (l *linter) sorted() []definition.Finding {
@@ -82,8 +86,10 @@ func (l *linter) sorted() []definition.Finding {
 // add records a finding, which is about a node of a schema unless that is nil.
 func (l *linter) add(severity finding.Severity, code string, node *definition.Node, line int, message, mend string) {
 	f := definition.Finding{
-		Finding: finding.Finding{Severity: severity, Code: code, Message: message, File: l.source.File, Line: line, Mend: mend},
-		CRD:     l.source.Name(),
+		Finding: finding.Finding{
+			Severity: severity, Code: code, Message: message, File: l.source.File, Line: line, Mend: mend,
+		},
+		CRD: l.source.Name(),
 	}
 	if node != nil {
 		f.Version, f.Field = node.Version.Name, node.Path()

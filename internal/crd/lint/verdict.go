@@ -15,13 +15,14 @@ import (
 	"github.com/reeve/reeve/internal/crd/cost"
 	"github.com/reeve/reeve/internal/crd/definition"
 	"github.com/reeve/reeve/internal/finding"
-	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/source"
 	"github.com/reeve/reeve/internal/spell"
 )
 
 var (
 	keywords = definition.Keys[v1.JSONSchemaProps]()
-	crdKeys  = slices.Concat(keywords, definition.Keys[v1.CustomResourceDefinitionSpec](), definition.Keys[v1.CustomResourceDefinitionNames](),
+	crdKeys  = slices.Concat(keywords, definition.Keys[v1.CustomResourceDefinitionSpec](),
+		definition.Keys[v1.CustomResourceDefinitionNames](),
 		definition.Keys[v1.CustomResourceDefinitionVersion](), definition.Keys[v1.CustomResourceColumnDefinition](),
 		definition.Keys[v1.CustomResourceValidation](), definition.Keys[v1.ValidationRule]())
 )
@@ -30,7 +31,8 @@ var (
 func (l *linter) verdict(ctx context.Context) bool {
 	if l.source.APIVersion() == definition.V1beta1 {
 		l.add(finding.Error, "removed-api-version", nil, l.source.LineOf("apiVersion"),
-			"no server has taken "+definition.V1beta1+" since Kubernetes 1.22", "run `reeve crd upgrade --write` on this file")
+			"no server has taken "+definition.V1beta1+" since Kubernetes 1.22",
+			"run `reeve crd upgrade --write` on this file")
 		return false
 	}
 	var verdict admission.Verdict
@@ -40,18 +42,21 @@ func (l *linter) verdict(ctx context.Context) bool {
 	}
 	if err != nil {
 		line := l.source.Line
-		if placed, ok := errors.AsType[*manifest.Error](err); ok {
+		if placed, ok := errors.AsType[*source.Error](err); ok {
 			line, err = placed.Line, placed.Err
 		}
-		l.add(finding.Error, "malformed", nil, line, err.Error(), "correct the value; `kubectl explain crd.spec` shows what each field takes")
+		l.add(finding.Error, "malformed", nil, line, err.Error(),
+			"correct the value; `kubectl explain crd.spec` shows what each field takes")
 		return false
 	}
 	for _, path := range l.crd.Unknown {
-		l.add(finding.Error, "unknown-field", nil, l.source.LineOf(path), fmt.Sprintf("unknown field %q", path), mendKey(path[strings.LastIndex(path, ".")+1:], crdKeys))
+		l.add(finding.Error, "unknown-field", nil, l.source.LineOf(path), fmt.Sprintf("unknown field %q", path),
+			mendKey(path[strings.LastIndex(path, ".")+1:], crdKeys))
 	}
 	overBudget := map[string]bool{}
 	for _, cause := range verdict.Causes {
-		if f := l.cause(cause); f.Code == "cel-cost" {
+		f := l.cause(cause)
+		if f.Code == "cel-cost" {
 			overBudget[f.Version] = true
 		}
 	}
@@ -73,7 +78,8 @@ func mendKey(key string, known []string) string {
 	if slices.Contains(known, key) {
 		return "check its indentation: " + key + " belongs elsewhere"
 	}
-	if nearest := spell.Nearest(key, known); nearest != "" {
+	nearest := spell.Nearest(key, known)
+	if nearest != "" {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "remove it, or check its indentation"
@@ -104,15 +110,16 @@ func (l *linter) cause(cause admission.Cause) definition.Finding {
 		message = cause.Detail
 	}
 	message = strings.Replace(message, ":  in body ", ": ", 1) // a default has no path of its own to put here
-	subject := path
+	place := path
 	if node != nil {
-		subject = strings.TrimSuffix(node.Label()+": "+keyword, ": ")
+		place = strings.TrimSuffix(node.Label()+": "+keyword, ": ")
 	}
 	code, mend := l.classify(path, node, keyword, cause)
 	if code == "no-schema" {
 		message += ": every version needs a schema"
 	}
-	l.add(finding.Error, code, node, l.source.LineOf(path), subject+": "+strings.ReplaceAll(message, "\n", "\n    "), mend)
+	l.add(finding.Error, code, node, l.source.LineOf(path), place+": "+strings.ReplaceAll(message, "\n", "\n    "),
+		mend)
 	return l.findings[len(l.findings)-1]
 }
 
@@ -147,14 +154,17 @@ func (l *linter) nodeAt(path string) (node *definition.Node, keyword string) {
 	return node, strings.TrimPrefix(rest, ".")
 }
 
-func (l *linter) classify(path string, node *definition.Node, keyword string, cause admission.Cause) (code, mend string) {
+func (l *linter) classify(
+	path string, node *definition.Node, keyword string, cause admission.Cause,
+) (code, mend string) {
 	says := func(text string) bool { return strings.Contains(cause.Message, text) }
 	rule := rulePath.FindStringSubmatch(keyword)
 	switch {
 	case path == "metadata.name" && (says("spec.names.plural") || l.crd.Name == ""):
 		return "name-mismatch", fmt.Sprintf("name it %s.%s", l.crd.Spec.Names.Plural, l.crd.Spec.Group)
 	case node == nil && strings.HasSuffix(path, ".openAPIV3Schema"):
-		return "no-schema", "describe the fields under schema.openAPIV3Schema, or let `reeve crd upgrade` add an open schema"
+		return "no-schema",
+			"describe the fields under schema.openAPIV3Schema, or let `reeve crd upgrade` add an open schema"
 	case node == nil:
 	case rule != nil && says("cost"):
 		index, _ := strconv.Atoi(rule[1])
@@ -187,7 +197,8 @@ func (l *linter) classify(path string, node *definition.Node, keyword string, ca
 var undefinedField = regexp.MustCompile(`undefined field '(\w+)'`)
 
 func mendRule(node *definition.Node, message string) string {
-	if match := undefinedField.FindStringSubmatch(message); match != nil {
+	match := undefinedField.FindStringSubmatch(message)
+	if match != nil {
 		var names []string
 		for below := range node.All() {
 			names = append(names, below.Name)
@@ -206,7 +217,8 @@ func (l *linter) shares(root *definition.Node) {
 			if estimate > cost.RuleLimit/10 {
 				mend = cost.Mend(node, node.XValidations[i].Rule)
 			}
-			l.add(finding.Info, "cel-share", node, l.source.LineAt(node.Location("x-kubernetes-validations", strconv.Itoa(i))...),
+			l.add(finding.Info, "cel-share", node,
+				l.source.LineAt(node.Location("x-kubernetes-validations", strconv.Itoa(i))...),
 				fmt.Sprintf("a rule on %s costs %d: %.1f%% of a rule's budget, %.1f%% of the schema's",
 					node.Label(), estimate, percent/cost.RuleLimit, percent/cost.SchemaLimit), mend)
 		}

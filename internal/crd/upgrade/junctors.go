@@ -29,13 +29,13 @@ func (m mender) junctors(schema map[string]any, path string) {
 		if schema[intOrString] == true {
 			continue
 		}
-		trial := runtime.DeepCopyJSON(schema)
+		lifted := runtime.DeepCopyJSON(schema)
 		switch {
-		case !liftAll(trial[key], trial, key != "not"):
+		case !liftAll(lifted[key], lifted, key != "not"):
 			delete(schema, key)
 			m.notef("removed the %s of %s, which v1 cannot express, so it is no longer checked", key, label(path))
-		case !reflect.DeepEqual(trial, schema):
-			maps.Copy(schema, trial)
+		case !reflect.DeepEqual(lifted, schema):
+			maps.Copy(schema, lifted)
 			m.notef("moved types and descriptions out of the %s of %s", key, label(path))
 		}
 	}
@@ -61,7 +61,9 @@ func isIntOrString(junctor any) bool {
 }
 
 func liftAll(junctor any, outer map[string]any, mayType bool) bool {
-	return !slices.ContainsFunc(branches(junctor), func(branch map[string]any) bool { return !lift(branch, outer, mayType) })
+	return !slices.ContainsFunc(branches(junctor), func(branch map[string]any) bool {
+		return !lift(branch, outer, mayType)
+	})
 }
 
 // lift declares in outer what a branch mentions, and leaves the branch its
@@ -79,7 +81,8 @@ func lift(branch, outer map[string]any, mayType bool) bool {
 		return false
 	}
 	maps.DeleteFunc(branch, func(key string, _ any) bool {
-		return slices.Contains([]string{"type", "title", "description", "default", "nullable"}, key) || strings.HasPrefix(key, "x-")
+		return slices.Contains([]string{"type", "title", "description", "default", "nullable"}, key) ||
+			strings.HasPrefix(key, "x-")
 	})
 	properties, _ := branch["properties"].(map[string]any)
 	for name := range properties {
@@ -90,5 +93,7 @@ func lift(branch, outer map[string]any, mayType bool) bool {
 	if items, ok := branch["items"].(map[string]any); ok && !lift(items, mapping(outer, "items"), mayType) {
 		return false
 	}
-	return !slices.ContainsFunc(junctorKeys, func(key string) bool { return !liftAll(branch[key], outer, mayType && key != "not") })
+	return !slices.ContainsFunc(junctorKeys, func(key string) bool {
+		return !liftAll(branch[key], outer, mayType && key != "not")
+	})
 }

@@ -25,7 +25,9 @@ var (
 		"int": "integer", "int32": "integer", "int64": "integer", "float": "number", "double": "number",
 		"bool": "boolean", "str": "string", "list": "array", "map": "object", "dict": "object",
 	}
-	unsupported = []string{"id", "$schema", "$ref", "definitions", "dependencies", "patternProperties", "additionalItems"}
+	unsupported = []string{
+		"id", "$schema", "$ref", "definitions", "dependencies", "patternProperties", "additionalItems",
+	}
 )
 
 func (u *upgrader) schema(version map[string]any, keepUnknown bool) {
@@ -58,7 +60,8 @@ func (m mender) node(schema map[string]any, path string) {
 	m.junctors(schema, path)
 	closed := m.additionalProperties(schema, path)
 	m.typeOf(schema, path)
-	if m.keepUnknown && !closed && schema["type"] == "object" && schema["additionalProperties"] == nil && schema[preserve] != true {
+	if m.keepUnknown && !closed && schema["type"] == "object" && schema["additionalProperties"] == nil &&
+		schema[preserve] != true {
 		schema[preserve] = true
 		m.notef("marked each object with %s, as v1 would otherwise drop undeclared fields", preserve)
 	}
@@ -94,11 +97,13 @@ func (m mender) keywords(schema map[string]any, path string) {
 // additionalProperties removes the forms that v1 refuses or reads differently,
 // and reports whether the author wanted no undeclared fields.
 func (m mender) additionalProperties(schema map[string]any, path string) (closed bool) {
-	switch extra := schema["additionalProperties"]; {
+	extra := schema["additionalProperties"]
+	switch {
 	case extra == nil:
 	case extra == false && (schema["properties"] != nil || path == ""):
 		delete(schema, "additionalProperties")
-		m.notef("removed additionalProperties: false from %s: the server drops undeclared fields there instead", label(path))
+		m.notef("removed additionalProperties: false from %s: the server drops undeclared fields there instead",
+			label(path))
 		return true
 	case extra == true && (m.keepUnknown || path == ""), extra != true && (schema["properties"] != nil || path == ""):
 		delete(schema, "additionalProperties")
@@ -148,7 +153,9 @@ func (m mender) builtIn(schema map[string]any, name, parent string) bool {
 	properties, _ := schema["properties"].(map[string]any)
 	before := len(schema) + len(properties)
 	maps.DeleteFunc(properties, func(key string, _ any) bool { return key != "name" && key != "generateName" })
-	maps.DeleteFunc(schema, func(key string, _ any) bool { return key != "type" && (key != "properties" || len(properties) == 0) })
+	maps.DeleteFunc(schema, func(key string, _ any) bool {
+		return key != "type" && (key != "properties" || len(properties) == 0)
+	})
 	if len(schema)+len(properties) < before {
 		m.notef("reduced the schema of metadata to name and generateName: v1 allows no more")
 	}

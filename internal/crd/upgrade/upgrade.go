@@ -69,7 +69,8 @@ func (u *upgrader) notef(format string, args ...any) {
 	if u.noted == nil {
 		u.noted = map[string]bool{}
 	}
-	if note := fmt.Sprintf(format, args...); !u.noted[note] {
+	note := fmt.Sprintf(format, args...)
+	if !u.noted[note] {
 		u.noted[note] = true
 		u.Notes = append(u.Notes, note)
 	}
@@ -104,7 +105,8 @@ func (u *upgrader) identity(spec map[string]any) {
 	plural, _ := names["plural"].(string)
 	group, _ := spec["group"].(string)
 	metadata := mapping(u.Content, "metadata")
-	if name := plural + "." + group; plural != "" && group != "" && metadata["name"] != name {
+	name := plural + "." + group
+	if plural != "" && group != "" && metadata["name"] != name {
 		metadata["name"] = name
 		u.notef("set metadata.name to %s: it must be the plural, a dot and the group", name)
 	}
@@ -114,7 +116,8 @@ func (u *upgrader) identity(spec map[string]any) {
 		u.notef("set scope to Namespaced, which was the default")
 	}
 	if u.legacy && apihelpers.IsProtectedCommunityGroup(group) {
-		if annotations := mapping(metadata, "annotations"); annotations[v1.KubeAPIApprovedAnnotation] == nil {
+		annotations := mapping(metadata, "annotations")
+		if annotations[v1.KubeAPIApprovedAnnotation] == nil {
 			annotations[v1.KubeAPIApprovedAnnotation] = "unapproved, upgraded from v1beta1"
 			u.notef("added the annotation %s, which v1 requires in the group %s", v1.KubeAPIApprovedAnnotation, group)
 		}
@@ -123,7 +126,9 @@ func (u *upgrader) identity(spec map[string]any) {
 
 func (u *upgrader) conversion(spec map[string]any) {
 	conversion, _ := spec["conversion"].(map[string]any)
-	for _, keys := range [][2]string{{"webhookClientConfig", "clientConfig"}, {"conversionReviewVersions", "conversionReviewVersions"}} {
+	for _, keys := range [][2]string{
+		{"webhookClientConfig", "clientConfig"}, {"conversionReviewVersions", "conversionReviewVersions"},
+	} {
 		value, has := conversion[keys[0]]
 		if !has {
 			continue
@@ -137,7 +142,8 @@ func (u *upgrader) conversion(spec map[string]any) {
 		u.move([]string{"spec", "conversion", keys[0]}, []string{"spec", "conversion", "webhook", keys[1]})
 		u.notef("moved conversion.%s to conversion.webhook.%s", keys[0], keys[1])
 	}
-	if webhook, ok := conversion["webhook"].(map[string]any); ok && u.legacy && webhook["conversionReviewVersions"] == nil {
+	if webhook, ok := conversion["webhook"].(map[string]any); ok && u.legacy &&
+		webhook["conversionReviewVersions"] == nil {
 		webhook["conversionReviewVersions"] = []any{"v1beta1"}
 		u.notef("set conversionReviewVersions to v1beta1, which was the default")
 	}
@@ -186,7 +192,8 @@ func (u *upgrader) versions(spec map[string]any) {
 
 func (u *upgrader) inherit(spec, version map[string]any, at []string) {
 	for _, keys := range shared {
-		if value := spec[keys[0]]; value != nil && version[keys[1]] == nil {
+		value := spec[keys[0]]
+		if value != nil && version[keys[1]] == nil {
 			version[keys[1]] = runtime.DeepCopyJSONValue(value)
 			u.move([]string{"spec", keys[0]}, slices.Concat(at, keys[1:]))
 		}
