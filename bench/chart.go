@@ -28,9 +28,11 @@ func writeChart(bars []bar) error {
 	var svg strings.Builder
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="730" height="%d" font-family="sans-serif" font-size="13" fill="#24292f">`+"\n", bottom+32)
 	svg.WriteString(`<rect width="100%" height="100%" fill="#fff"/>` + "\n")
-	svg.WriteString(`<text x="12" y="22" font-weight="bold">CPU for one reconcile that changes nothing (logarithmic scale)</text>` + "\n")
+	svg.WriteString(
+		`<text x="12" y="22" font-weight="bold">CPU for one reconcile that changes nothing (logarithmic scale)</text>` + "\n")
 	for i, label := range []string{"0.1 ms", "1 ms", "10 ms", "100 ms", "1 s", "10 s"} {
-		fmt.Fprintf(&svg, `<path d="M%d %dV%d" stroke="#d8dee4"/><text x="%[1]d" y="%[4]d" text-anchor="middle" fill="#57606a">%s</text>`+"\n",
+		fmt.Fprintf(&svg,
+			`<path d="M%d %dV%d" stroke="#d8dee4"/><text x="%[1]d" y="%[4]d" text-anchor="middle" fill="#57606a">%s</text>`+"\n",
 			left+decade*i, top-row/2, bottom, bottom+18, label)
 	}
 	for i, b := range bars {
@@ -38,7 +40,9 @@ func writeChart(bars []bar) error {
 		if b.name == "reeve" {
 			colour = "#0969da"
 		}
-		fmt.Fprintf(&svg, `<text x="12" y="%d">%s</text><circle cx="%.1f" cy="%d" r="7" fill="%s"/><text x="%.1f" y="%[1]d">%[7]s ms</text>`+"\n",
+		fmt.Fprintf(&svg,
+			`<text x="12" y="%d">%s</text><circle cx="%.1f" cy="%d" r="7" fill="%s"/><text x="%.1f" y="%[1]d">%[7]s ms</text>`+
+				"\n",
 			y+4, html.EscapeString(b.name), x(b.seconds), y, colour, x(b.seconds)+13, figure(b.seconds*1000))
 	}
 	return os.WriteFile(*chartFile, []byte(svg.String()+"</svg>\n"), 0o600)

@@ -53,7 +53,9 @@ type Kind struct {
 }
 
 func kindOf(apiVersion, kind string) Kind {
-	return Kind{schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(strings.ToLower(kind) + "s"), kind}
+	return Kind{
+		schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(strings.ToLower(kind) + "s"), kind,
+	}
 }
 
 var (
@@ -71,7 +73,9 @@ func (c *Cluster) In(kind Kind, namespace string) dynamic.ResourceInterface {
 
 // Create makes an object with the given top-level fields.
 func (c *Cluster) Create(kind Kind, namespace, name string, fields map[string]any) error {
-	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind}}
+	object := &unstructured.Unstructured{
+		Object: map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind},
+	}
 	for key, field := range fields {
 		object.Object[key] = field
 	}
@@ -91,7 +95,9 @@ func inParallel(first, end int, work func(int) error) error {
 }
 
 // Time starts to watch a kind, acts, and returns how long it took until count objects had satisfied done.
-func (c *Cluster) Time(kind Kind, namespace string, count int, done func(*unstructured.Unstructured) bool, act func() error) (time.Duration, error) {
+func (c *Cluster) Time(
+	kind Kind, namespace string, count int, done func(*unstructured.Unstructured) bool, act func() error,
+) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(c.Context, patience)
 	defer cancel()
 	client := c.In(kind, namespace)
@@ -99,7 +105,8 @@ func (c *Cluster) Time(kind Kind, namespace string, count int, done func(*unstru
 	if err != nil {
 		return 0, err
 	}
-	events, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: client.Watch})
+	events, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(),
+		&cache.ListWatch{WatchFuncWithContext: client.Watch})
 	if err != nil {
 		return 0, err
 	}

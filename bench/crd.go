@@ -75,7 +75,8 @@ func copyCRDs(corpus, old, now string, limit int) (count int, err error) {
 		count++
 		name := strconv.Itoa(count) + ".yaml"
 		edited := bytes.ReplaceAll(text, []byte(" is the "), []byte(" holds the "))
-		if err := errors.Join(os.WriteFile(filepath.Join(old, name), text, 0o600), os.WriteFile(filepath.Join(now, name), edited, 0o600)); err != nil {
+		if err := errors.Join(os.WriteFile(filepath.Join(old, name), text, 0o600),
+			os.WriteFile(filepath.Join(now, name), edited, 0o600)); err != nil {
 			return 0, err
 		}
 	}
@@ -98,7 +99,8 @@ func validateCRDsAlone(args []string) error {
 			return err
 		}
 		v1.SetObjectDefaults_CustomResourceDefinition(&written)
-		if err := v1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&written, &crd, nil); err != nil {
+		if err := v1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&written,
+			&crd, nil); err != nil {
 			return err
 		}
 		strategy.PrepareForCreate(context.Background(), &crd)

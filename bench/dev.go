@@ -29,7 +29,9 @@ func benchDev(b *Bench) error {
 
 	effect, err := saveToEffect(b, reeve)
 	if err == nil {
-		b.Report(Row{What: "saving a template until `dev` shows the change", Value: effect.Seconds() * 1000, Unit: "ms", AtMost: 300})
+		b.Report(Row{
+			What: "saving a template until `dev` shows the change", Value: effect.Seconds() * 1000, Unit: "ms", AtMost: 300,
+		})
 	}
 	return err
 }

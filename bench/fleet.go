@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,8 @@ import (
 
 func init() {
 	register("burst", benchBurst)
-	register("fleet", benchFleet)
+	register("fleet", func(b *Bench) error { return benchFleet(b, b.Size(10_000, 200), 150) })
+	register("large-fleet", func(b *Bench) error { return benchFleet(b, b.Size(50_000, 20), 600) })
 	register("secrets", benchSecrets)
 }
 
@@ -23,21 +25,23 @@ const fleetOperator = "bench/testdata/fleet"
 
 var items = kindOf("fleet.example.com/v1", "Item")
 
-// benchBurst creates many resources at once. The hand-written operator does not
-// prune, so reeve is measured both with the same job and as the example stands.
+// benchBurst creates many resources at once. Each side is measured with the plain job,
+// and as it also cleans up: reeve by pruning, and the hand-written operator by a finalizer.
 func benchBurst(b *Bench) error {
 	plain := filepath.Join(b.Dir, "plain")
 	watches, readErr := os.ReadFile(filepath.Join(devExample, "watches.yaml"))
 	pruning, reeveErr := b.reeveIn(devExample)
 	byHand, handErr := b.handwritten()
+	unpruned := strings.Replace(string(watches), "prune: true", "prune: false", 1)
 	err := errors.Join(readErr, reeveErr, handErr, os.CopyFS(plain, os.DirFS(devExample)),
-		os.WriteFile(filepath.Join(plain, "watches.yaml"), []byte(strings.Replace(string(watches), "prune: true", "prune: false", 1)), 0o600))
+		os.WriteFile(filepath.Join(plain, "watches.yaml"), []byte(unpruned), 0o600))
 	if err != nil {
 		return err
 	}
 	count := b.Size(1000, 20)
+	cleaning := contender{"Go with a finalizer", append(slices.Clone(byHand.command), "-finalizer"), byHand.dir}
 	var usages []Usage
-	for _, who := range []contender{byHand, {pruning.name, pruning.command, plain}, pruning} {
+	for _, who := range []contender{byHand, {pruning.name, pruning.command, plain}, cleaning, pruning} {
 		err := b.WithCluster(devExample, func(c *Cluster) error {
 			var took time.Duration
 			usage, err := c.WithOperator(who, longPeriod, func(*Operator) (err error) {
@@ -52,10 +56,24 @@ func benchBurst(b *Bench) error {
 			return err
 		}
 	}
-	for i, how := range []string{"without pruning", "with pruning"} {
-		what, ours, theirs := fmt.Sprintf("%d new resources %s", count, how), usages[i+1], usages[0]
-		b.Report(Row{What: what + ", until all are Ready", Value: ours.Wall.Seconds(), Unit: "s", Against: byHand.name, Baseline: theirs.Wall.Seconds(), AtMost: 1.25})
-		b.Report(Row{What: what + ", peak memory", Value: ours.PeakMiB, Unit: "MiB", Against: byHand.name, Baseline: theirs.PeakMiB, AtMost: 1.5})
+	for _, pair := range []struct {
+		how, against string
+		ours, theirs Usage
+		time, memory float64
+	}{
+		{"without pruning", byHand.name, usages[1], usages[0], 1.25, 1.5},
+		{"with pruning", cleaning.name, usages[3], usages[2], 1.15, 1.5},
+		{"with pruning", byHand.name, usages[3], usages[0], 0, 0},
+	} {
+		what := fmt.Sprintf("%d new resources %s", count, pair.how)
+		b.Report(Row{
+			What: what + ", until all are Ready", Value: pair.ours.Wall.Seconds(), Unit: "s",
+			Against: pair.against, Baseline: pair.theirs.Wall.Seconds(), AtMost: pair.time,
+		})
+		b.Report(Row{
+			What: what + ", peak memory", Value: pair.ours.PeakMiB, Unit: "MiB",
+			Against: pair.against, Baseline: pair.theirs.PeakMiB, AtMost: pair.memory,
+		})
 	}
 	return nil
 }
@@ -70,12 +88,11 @@ func (c *Cluster) createItems(first, end int, spec map[string]any) error {
 }
 
 // benchFleet grows a fleet tenfold, and then restarts its operator.
-func benchFleet(b *Bench) error {
+func benchFleet(b *Bench, large int, maxMiB float64) error {
 	reeve, err := b.reeveIn(fleetOperator)
 	if err != nil {
 		return err
 	}
-	large := b.Size(10000, 200)
 	small := large / 10
 	return b.WithCluster(fleetOperator, func(c *Cluster) error {
 		var atSmall Metrics
@@ -92,28 +109,35 @@ func benchFleet(b *Bench) error {
 			return err
 		}
 		what := fmt.Sprintf("%d resources with two children each", large)
-		b.Report(Row{What: what + ", peak memory", Value: grown.PeakMiB, Unit: "MiB", AtMost: 300})
+		b.Report(Row{What: what + ", peak memory", Value: grown.PeakMiB, Unit: "MiB", AtMost: maxMiB})
 		b.Report(Row{
 			What: "CPU to create each of them", Value: grown.CPU.Seconds() * 1000 / float64(large), Unit: "ms",
-			Against: fmt.Sprint("each of the first ", small), Baseline: atSmall["process_cpu_seconds_total"] * 1000 / float64(small), AtMost: 1.25,
+			Against: fmt.Sprint("each of the first ", small), AtMost: 1.25,
+			Baseline: atSmall["process_cpu_seconds_total"] * 1000 / float64(small),
 		})
-		return c.restartFleet(reeve, large)
+		return c.restartFleet(reeve, large, maxMiB)
 	})
 }
 
-func (c *Cluster) restartFleet(reeve contender, count int) error {
+func (c *Cluster) restartFleet(reeve contender, count int, maxMiB float64) error {
 	before, err := c.versions()
 	if err != nil {
 		return err
 	}
 	var newcomer time.Duration
+	var requests float64
 	restarted, err := c.WithOperator(reeve, longPeriod, func(o *Operator) (err error) {
 		isNew := func(object *unstructured.Unstructured) bool { return object.GetName() == "newcomer" }
-		newcomer, err = c.Time(services, "default", 1, isNew, func() error { return c.Create(items, "default", "newcomer", nil) })
+		newcomer, err = c.Time(services, "default", 1, isNew, func() error {
+			return c.Create(items, "default", "newcomer", nil)
+		})
 		if err != nil {
 			return err
 		}
-		return o.Until(func(m Metrics) bool { return int(m.Runs()) > count })
+		return o.Until(func(m Metrics) bool {
+			requests = m["rest_client_requests_total"]
+			return int(m.Runs()) > count
+		})
 	})
 	after, listErr := c.versions()
 	if err := errors.Join(err, listErr); err != nil {
@@ -126,10 +150,20 @@ func (c *Cluster) restartFleet(reeve contender, count int) error {
 		}
 	}
 	c.Report(Row{What: "a restart, until all have run", Value: restarted.Wall.Seconds(), Unit: "s"})
-	c.Report(Row{What: "that restart's CPU for each resource", Value: restarted.CPU.Seconds() * 1000 / float64(count), Unit: "ms"})
-	c.Report(Row{What: "its peak memory", Value: restarted.PeakMiB, Unit: "MiB", AtMost: 300})
+	c.Report(Row{
+		What:  "that restart's CPU for each resource",
+		Value: restarted.CPU.Seconds() * 1000 / float64(count), Unit: "ms",
+	})
+	c.Report(Row{
+		What: "its requests", Value: requests, Unit: "requests",
+		Against: "a read for each child", Baseline: 2 * float64(count), AtMost: 0.05,
+	})
+	c.Report(Row{What: "its peak memory", Value: restarted.PeakMiB, Unit: "MiB", AtMost: maxMiB})
 	c.Report(Row{What: "objects that it changed", Value: float64(changed), Unit: "objects", Zero: true})
-	c.Report(Row{What: "a resource created as it starts, until it has its children", Value: newcomer.Seconds(), Unit: "s", AtMost: 1})
+	c.Report(Row{
+		What:  "a resource created as it starts, until it has its children",
+		Value: newcomer.Seconds(), Unit: "s", AtMost: 1,
+	})
 	return nil
 }
 
@@ -164,10 +198,13 @@ func benchSecrets(b *Bench) error {
 	return b.WithCluster(fleetOperator, func(c *Cluster) error {
 		ran := func(o *Operator) error { return o.Until(func(m Metrics) bool { return m.Runs() > 0 }) }
 		alone, aloneErr := c.WithOperator(reeve, longPeriod, func(*Operator) error {
-			return errors.Join(c.Create(secrets, "default", "mine", data), c.createItems(0, 1, map[string]any{"secret": "mine"}))
+			return errors.Join(c.Create(secrets, "default", "mine", data),
+				c.createItems(0, 1, map[string]any{"secret": "mine"}))
 		})
 		during, duringErr := c.WithOperator(reeve, longPeriod, func(o *Operator) error {
-			return errors.Join(ran(o), inParallel(0, count, func(i int) error { return c.Create(secrets, "default", fmt.Sprint("other-", i), data) }))
+			return errors.Join(ran(o), inParallel(0, count, func(i int) error {
+				return c.Create(secrets, "default", fmt.Sprint("other-", i), data)
+			}))
 		})
 		after, afterErr := c.WithOperator(reeve, longPeriod, ran)
 		if err := errors.Join(aloneErr, duringErr, afterErr); err != nil {

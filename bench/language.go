@@ -33,8 +33,14 @@ func benchLanguage(b *Bench) error {
 		return err
 	} else {
 		const against = "ansible-playbook, less its start-up"
-		b.Report(Row{What: what + ", first run", Value: inMilliseconds(first), Unit: "ms", Against: against, Baseline: inMilliseconds(ansible), AtMost: 1.0 / 500})
-		b.Report(Row{What: what + ", later runs", Value: inMilliseconds(later), Unit: "ms", Against: against, Baseline: inMilliseconds(ansible), AtMost: 1.0 / 500})
+		b.Report(Row{
+			What: what + ", first run", Value: inMilliseconds(first), Unit: "ms",
+			Against: against, Baseline: inMilliseconds(ansible), AtMost: 1.0 / 500,
+		})
+		b.Report(Row{
+			What: what + ", later runs", Value: inMilliseconds(later), Unit: "ms",
+			Against: against, Baseline: inMilliseconds(ansible), AtMost: 1.0 / 500,
+		})
 	}
 	n := base.tasks
 	for _, scale := range []struct {
@@ -56,8 +62,10 @@ func benchLanguage(b *Bench) error {
 		if err != nil {
 			return err
 		}
-		b.Report(Row{What: "CPU with ten times the " + scale.what, Value: inMilliseconds(large), Unit: "ms",
-			Against: "a tenth of them", Baseline: inMilliseconds(small), AtMost: scale.atMost})
+		b.Report(Row{
+			What: "CPU with ten times the " + scale.what, Value: inMilliseconds(large), Unit: "ms",
+			Against: "a tenth of them", Baseline: inMilliseconds(small), AtMost: scale.atMost,
+		})
 	}
 	return nil
 }
@@ -133,7 +141,8 @@ func (w workload) write(parent string) (string, error) {
 		}
 	}
 	if w.items > 0 {
-		fmt.Fprintf(&tasks, "- set_fact:\n    last: \"{{ app }}-{{ item }}\"\n  loop: \"{{ range(%d) | list }}\"\n  when: item >= 0\n", w.items)
+		fmt.Fprintf(&tasks,
+			"- set_fact:\n    last: \"{{ app }}-{{ item }}\"\n  loop: \"{{ range(%d) | list }}\"\n  when: item >= 0\n", w.items)
 	}
 	defaults.WriteString("app: Shop\nsize: 3\nlabels: {tier: web, owner: \"{{ app }}\"}\n")
 	for i := range w.variables {

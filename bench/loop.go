@@ -14,7 +14,8 @@ func benchLoop(b *Bench) error {
 		return err
 	}
 	dir := filepath.Join(b.Dir, "operator")
-	if _, err := Measure(b.Command(reeve, "init", dir, "--api-version", "shop.example.com/v1", "--kind", "Cart")); err != nil {
+	if _, err := Measure(b.Command(reeve, "init", dir, "--api-version", "shop.example.com/v1",
+		"--kind", "Cart")); err != nil {
 		return err
 	}
 	sample := filepath.Join(dir, "config", "samples", "cart.yaml")
@@ -28,7 +29,9 @@ func benchLoop(b *Bench) error {
 	if err != nil {
 		return err
 	}
-	b.Report(Row{What: "`test` of a new operator, cluster start included", Value: test.Wall.Seconds(), Unit: "s", AtMost: 10})
+	b.Report(Row{
+		What: "`test` of a new operator, cluster start included", Value: test.Wall.Seconds(), Unit: "s", AtMost: 10,
+	})
 	b.Report(Row{What: "`test` of a new operator, CPU", Value: test.CPU.Seconds(), Unit: "s"})
 	return nil
 }

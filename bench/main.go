@@ -92,7 +92,8 @@ func (b *Bench) Report(row Row) {
 		target += " **missed**"
 		b.session.missed++
 	}
-	fmt.Printf("| %s | %s | %s %s | %s | %s | %s |\n", b.name, row.What, figure(row.Value), row.Unit, baseline, ratio, target)
+	fmt.Printf("| %s | %s | %s %s | %s | %s | %s |\n", b.name, row.What, figure(row.Value),
+		row.Unit, baseline, ratio, target)
 }
 
 // Skip says that a figure was not measured, and why.

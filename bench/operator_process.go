@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -43,17 +42,18 @@ func (b *Bench) handwritten() (contender, error) {
 
 // WithOperator runs an operator until use returns, and returns what it cost in all.
 func (c *Cluster) WithOperator(who contender, period time.Duration, use func(*Operator) error) (Usage, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	metrics, err := freeAddress()
 	if err != nil {
 		return Usage{}, err
 	}
-	o := &Operator{Bench: c.Bench, metrics: listener.Addr().String(), started: time.Now()}
-	log, err := os.Create(filepath.Join(c.Dir, "operator.log"))
-	if err := errors.Join(err, listener.Close()); err != nil {
+	o := &Operator{Bench: c.Bench, metrics: metrics, started: time.Now()}
+	log, err := os.CreateTemp(c.Dir, "operator-*.log")
+	if err != nil {
 		return Usage{}, err
 	}
 	defer log.Close()
-	o.cmd = c.Command(who.command[0], append(who.command[1:], "--metrics-bind-address="+o.metrics, "--reconcile-period="+period.String())...)
+	o.cmd = c.Command(who.command[0],
+		append(who.command[1:], "--metrics-bind-address="+o.metrics, "--reconcile-period="+period.String())...)
 	o.cmd.Dir, o.cmd.Stderr = who.dir, log
 	o.cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "ANSIBLE_GATHERING=explicit", "TMPDIR="+c.Dir)
 	if err := o.cmd.Start(); err != nil {

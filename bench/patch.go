@@ -78,7 +78,10 @@ func benchPatch(b *Bench) error {
 		if !slices.Equal(sortedDocuments(ourText), sortedDocuments(stockText)) {
 			return fmt.Errorf(what+": the output is not kustomize's", c.objects)
 		}
-		b.Report(Row{What: fmt.Sprintf(what, c.objects), Value: ours.Wall.Seconds(), Unit: "s", Against: "kustomize", Baseline: stock.Wall.Seconds(), AtMost: c.atMost})
+		b.Report(Row{
+			What: fmt.Sprintf(what, c.objects), Value: ours.Wall.Seconds(), Unit: "s",
+			Against: "kustomize", Baseline: stock.Wall.Seconds(), AtMost: c.atMost,
+		})
 	}
 	return nil
 }
@@ -127,7 +130,9 @@ func writePatchInputs(b *Bench, count int, keyForEach bool) (string, error) {
 		values = fmt.Appendf(nil, patchValue, "app-*")
 	}
 	kustomization := fmt.Appendf(nil, "resources: [objects.yaml]\npatches:\n"+patchEntry, "app-.*")
-	for name, content := range map[string][]byte{"objects.yaml": objects, "values.yaml": values, "kustomization.yaml": kustomization} {
+	for name, content := range map[string][]byte{
+		"objects.yaml": objects, "values.yaml": values, "kustomization.yaml": kustomization,
+	} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
 			return "", err
 		}

@@ -54,17 +54,25 @@ func (b *Bench) broker(verb string) error {
 
 func (c *Cluster) createLogin(name string, port int) error {
 	return c.Create(secrets, queueNamespace, name, map[string]any{
-		"stringData": map[string]any{"url": fmt.Sprint("http://127.0.0.1:", port), "username": "demo", "password": "only-on-loopback"},
+		"stringData": map[string]any{
+			"url": fmt.Sprint("http://127.0.0.1:", port), "username": "demo", "password": "only-on-loopback",
+		},
 	})
 }
 
 // createQueues makes resources that are named after their Secret, and returns how long they took to satisfy done.
-func (c *Cluster) createQueues(secret string, count int, done func(*unstructured.Unstructured) bool) (time.Duration, error) {
+func (c *Cluster) createQueues(
+	secret string, count int, done func(*unstructured.Unstructured) bool,
+) (time.Duration, error) {
 	return c.Time(rmqQueues, queueNamespace, count, done, func() error {
 		return inParallel(0, count, func(i int) error {
 			return c.Create(rmqQueues, queueNamespace, fmt.Sprint(secret, "-", i), map[string]any{
-				"metadata": map[string]any{"annotations": map[string]any{"ansible.sdk.operatorframework.io/reconcile-period": shortPeriod.String()}},
-				"spec":     map[string]any{"vhost": "/", "exchange": "bench", "routingKey": "key", "secretConfig": map[string]any{"name": secret}},
+				"metadata": map[string]any{
+					"annotations": map[string]any{"ansible.sdk.operatorframework.io/reconcile-period": shortPeriod.String()},
+				},
+				"spec": map[string]any{
+					"vhost": "/", "exchange": "bench", "routingKey": "key", "secretConfig": map[string]any{"name": secret},
+				},
 			})
 		})
 	})
@@ -89,7 +97,8 @@ func (c *Cluster) queuePassCost(reeve contender) error {
 	if program, err := exec.LookPath("ansible-playbook"); err != nil {
 		c.Skip("against ansible-playbook", "it is not on PATH")
 	} else {
-		usage, err := c.playbookCost(program, filepath.Join(queueExample, "roles", "rmqqueue"), rmqQueues, queueNamespace, "steady-0")
+		usage, err := c.playbookCost(program, filepath.Join(queueExample, "roles", "rmqqueue"),
+			rmqQueues, queueNamespace, "steady-0")
 		if err != nil {
 			return err
 		}
@@ -106,7 +115,8 @@ func (c *Cluster) queueAmongFailures(reeve contender) error {
 		return err
 	}
 	_, err = c.WithOperator(reeve, shortPeriod, func(*Operator) error {
-		if err := errors.Join(closed.Close(), c.createLogin("dead", closed.Addr().(*net.TCPAddr).Port), c.createLogin("live", brokerPort)); err != nil {
+		if err := errors.Join(closed.Close(), c.createLogin("dead", closed.Addr().(*net.TCPAddr).Port),
+			c.createLogin("live", brokerPort)); err != nil {
 			return err
 		}
 		count := c.Size(200, 20)
@@ -116,7 +126,10 @@ func (c *Cluster) queueAmongFailures(reeve contender) error {
 		}
 		took, err := c.createQueues("live", 1, isReady)
 		if err == nil {
-			c.Report(Row{What: fmt.Sprintf("time to Ready, while %d resources aim at a closed port", count), Value: took.Seconds(), Unit: "s", AtMost: 2})
+			c.Report(Row{
+				What:  fmt.Sprintf("time to Ready, while %d resources aim at a closed port", count),
+				Value: took.Seconds(), Unit: "s", AtMost: 2,
+			})
 		}
 		return err
 	})

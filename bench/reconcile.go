@@ -82,6 +82,9 @@ func benchReconcile(b *Bench) error {
 	err := b.WithCluster(devExample, func(c *Cluster) (err error) {
 		usage, err = c.WithOperator(reeve, shortPeriod, func(o *Operator) error { return measure(c, o, &ours) })
 		if err == nil {
+			err = c.reportOverheads(reeve, count)
+		}
+		if err == nil {
 			// With no period to do it by chance, only the watch can mend a child.
 			_, err = c.WithOperator(reeve, longPeriod, func(o *Operator) (err error) {
 				if err = o.Until(func(m Metrics) bool { return int(m.Runs()) >= count }); err == nil {
@@ -106,13 +109,23 @@ func benchReconcile(b *Bench) error {
 	}
 	const what = "CPU of a no-change reconcile"
 	for _, cost := range costs {
-		b.Report(Row{What: what, Value: ours.cpu * 1000, Unit: "ms", Against: cost.name, Baseline: cost.seconds * 1000, AtMost: 1.0 / 5000})
+		b.Report(Row{
+			What: what, Value: ours.cpu * 1000, Unit: "ms", Against: cost.name,
+			Baseline: cost.seconds * 1000, AtMost: 1.0 / 5000,
+		})
 	}
-	b.Report(Row{What: what, Value: ours.cpu * 1000, Unit: "ms", Against: byHand.name, Baseline: theirs.cpu * 1000, AtMost: 2})
+	b.Report(Row{
+		What: what, Value: ours.cpu * 1000, Unit: "ms", Against: byHand.name, Baseline: theirs.cpu * 1000, AtMost: 1,
+	})
 	b.Report(Row{What: "API requests in all of those reconciles", Value: ours.requests, Unit: "requests", Zero: true})
-	b.Report(Row{What: fmt.Sprintf("%d resources on a 2 s period", count), Value: ours.perSecond, Unit: "runs/s", AtLeast: 0.95 * float64(count) / shortPeriod.Seconds()})
+	b.Report(Row{
+		What: fmt.Sprintf("%d resources on a 2 s period", count), Value: ours.perSecond, Unit: "runs/s",
+		AtLeast: 0.95 * float64(count) / shortPeriod.Seconds(),
+	})
 	b.Report(Row{What: "their peak memory", Value: usage.PeakMiB, Unit: "MiB", AtMost: 100})
-	b.Report(Row{What: "mending an edited or deleted child, median", Value: mend.Seconds() * 1000, Unit: "ms", AtMost: 100})
+	b.Report(Row{
+		What: "mending an edited or deleted child, median", Value: mend.Seconds() * 1000, Unit: "ms", AtMost: 100,
+	})
 	return writeChart(append(costs, bar{byHand.name, theirs.cpu}, bar{reeve.name, ours.cpu}))
 }
 
@@ -129,7 +142,8 @@ func (c *Cluster) medianMend(count int) (time.Duration, error) {
 			if i%2 == 0 {
 				return c.In(cronJobs, tenant(i)).Delete(c.Context, child, metav1.DeleteOptions{})
 			}
-			_, err := c.In(cronJobs, tenant(i)).Patch(c.Context, child, types.MergePatchType, []byte(`{"spec":{"schedule":"`+drift+`"}}`), metav1.PatchOptions{})
+			_, err := c.In(cronJobs, tenant(i)).Patch(c.Context, child, types.MergePatchType,
+				[]byte(`{"spec":{"schedule":"`+drift+`"}}`), metav1.PatchOptions{})
 			return err
 		})
 		if err != nil {
@@ -145,7 +159,8 @@ func (c *Cluster) ansibleCosts() (costs []bar, err error) {
 	if program, err := exec.LookPath("ansible-playbook"); err != nil {
 		c.Skip("against ansible-playbook", "it is not on PATH")
 	} else {
-		usage, err := c.playbookCost(program, filepath.Join(devExample, "roles", "resourceprune"), resourceprunes, tenant(0), "nightly")
+		usage, err := c.playbookCost(program, filepath.Join(devExample, "roles", "resourceprune"),
+			resourceprunes, tenant(0), "nightly")
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +175,8 @@ func (c *Cluster) ansibleCosts() (costs []bar, err error) {
 	}
 	// Its children's time is known only at its exit, so its start, about 1% of a run, is counted too.
 	var runs float64
-	who := contender{"ansible-operator", []string{"env", "WATCH_NAMESPACE=" + tenant(0), program, "run", "--health-probe-bind-address=0"}, devExample}
+	who := contender{"ansible-operator", []string{"env", "WATCH_NAMESPACE=" +
+		tenant(0), program, "run", "--health-probe-bind-address=0"}, devExample}
 	usage, err := c.WithOperator(who, longPeriod, func(o *Operator) error {
 		return o.Until(func(m Metrics) bool { runs = m.Runs(); return runs > 0 })
 	})
@@ -180,7 +196,8 @@ func (c *Cluster) playbookCost(program, role string, kind Kind, namespace, name 
 	text, err := json.Marshal(vars)
 	role, absErr := filepath.Abs(role)
 	playbook := filepath.Join(c.Dir, "playbook.yml")
-	if err := errors.Join(err, absErr, os.WriteFile(playbook, fmt.Appendf(nil, "- {hosts: localhost, gather_facts: false, roles: [%q]}\n", role), 0o600)); err != nil {
+	if err := errors.Join(err, absErr, os.WriteFile(playbook,
+		fmt.Appendf(nil, "- {hosts: localhost, gather_facts: false, roles: [%q]}\n", role), 0o600)); err != nil {
 		return Usage{}, err
 	}
 	return Median(c.Size(3, 1), func() *exec.Cmd {

@@ -32,7 +32,8 @@ func benchSoak(b *Bench) error {
 		_, err := c.WithOperator(reeve, shortPeriod, func(o *Operator) error {
 			err := c.createItems(0, count, nil)
 			for start, oldest := time.Now(), 0; err == nil && len(seen) < samples; oldest++ {
-				if err = errors.Join(c.churn(oldest, count), b.pause(time.Second)); time.Since(start) >= *soakFor*time.Duration(len(seen)+1)/samples {
+				if err = errors.Join(c.churn(oldest, count),
+					b.pause(time.Second)); time.Since(start) >= *soakFor*time.Duration(len(seen)+1)/samples {
 					metrics, scrapeErr := o.Metrics()
 					seen, err = append(seen, metrics), errors.Join(err, scrapeErr)
 				}
@@ -51,18 +52,26 @@ func benchSoak(b *Bench) error {
 		}
 		const early, late, memory = samples / 6, samples * 5 / 6, "process_resident_memory_bytes"
 		what := fmt.Sprintf(" at the end of %s and %.0f runs", *soakFor, seen[samples-1].Runs())
-		b.Report(Row{What: "memory" + what, Value: median(memory, late) / (1 << 20), Unit: "MiB", Against: "early on", Baseline: median(memory, early) / (1 << 20), AtMost: 1.1})
-		b.Report(Row{What: "goroutines" + what, Value: median("go_goroutines", late), Unit: "goroutines", Against: "early on", Baseline: median("go_goroutines", early), AtMost: 1.02})
+		b.Report(Row{
+			What: "memory" + what, Value: median(memory, late) / (1 << 20), Unit: "MiB",
+			Against: "early on", Baseline: median(memory, early) / (1 << 20), AtMost: 1.1,
+		})
+		b.Report(Row{
+			What: "goroutines" + what, Value: median("go_goroutines", late), Unit: "goroutines",
+			Against: "early on", Baseline: median("go_goroutines", early), AtMost: 1.02,
+		})
 		return nil
 	})
 }
 
 func (c *Cluster) churn(oldest, count int) error {
 	name := func(i int) string { return fmt.Sprint("item-", oldest+i) }
-	_, editErr := c.In(items, "default").Patch(c.Context, name(count/2), types.MergePatchType, fmt.Appendf(nil, `{"spec":{"size":%d}}`, oldest+2), metav1.PatchOptions{})
+	_, editErr := c.In(items, "default").Patch(c.Context, name(count/2), types.MergePatchType,
+		fmt.Appendf(nil, `{"spec":{"size":%d}}`, oldest+2), metav1.PatchOptions{})
 	driftErr := c.In(configMaps, "default").Delete(c.Context, name(count/4), metav1.DeleteOptions{})
 	if apierrors.IsNotFound(driftErr) {
 		driftErr = fmt.Errorf("the operator has fallen behind: %w", driftErr)
 	}
-	return errors.Join(editErr, driftErr, c.In(items, "default").Delete(c.Context, name(0), metav1.DeleteOptions{}), c.Create(items, "default", name(count), nil))
+	return errors.Join(editErr, driftErr, c.In(items, "default").Delete(c.Context, name(0), metav1.DeleteOptions{}),
+		c.Create(items, "default", name(count), nil))
 }

@@ -40,7 +40,8 @@ func timeStrategy(args []string) error {
 	}
 	strategies := map[schema.GroupVersionKind]*bareStrategy{}
 	for _, object := range objects {
-		if kind := object.GroupVersionKind(); strategies[kind] == nil {
+		kind := object.GroupVersionKind()
+		if strategies[kind] == nil {
 			if strategies[kind], err = compileStrategy(crds[kind.GroupKind()], kind); err != nil {
 				return err
 			}
@@ -50,7 +51,9 @@ func timeStrategy(args []string) error {
 	runtime.GC()
 	start := OwnCPU()
 	for _, object := range objects {
-		if err := strategies[object.GroupVersionKind()].create(&unstructured.Unstructured{Object: object.Content}); err != nil {
+		if err := strategies[object.GroupVersionKind()].create(&unstructured.Unstructured{
+			Object: object.Content,
+		}); err != nil {
 			return err
 		}
 	}
@@ -71,7 +74,8 @@ func (s *bareStrategy) create(object *unstructured.Unstructured) error {
 
 func compileStrategy(entry catalog.Entry, kind schema.GroupVersionKind) (*bareStrategy, error) {
 	crd := &apiextensions.CustomResourceDefinition{}
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(entry.CRD(), crd, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(entry.CRD(),
+		crd, nil); err != nil {
 		return nil, err
 	}
 	versionSchema, schemaErr := apiextensions.GetSchemaForVersion(crd, kind.Version)
@@ -87,6 +91,7 @@ func compileStrategy(entry catalog.Entry, kind schema.GroupVersionKind) (*bareSt
 	if err := errors.Join(structuralErr, err); err != nil {
 		return nil, err
 	}
-	strategy := customresource.NewStrategy(nil, entry.Namespaced(), kind, validator, nil, structural, subresources.Status, subresources.Scale, nil)
+	strategy := customresource.NewStrategy(nil, entry.Namespaced(), kind, validator, nil, structural,
+		subresources.Status, subresources.Scale, nil)
 	return &bareStrategy{strategy, structural}, nil
 }

@@ -7,8 +7,8 @@
 //
 //	go test ./e2e -run TestScripts/AREA/NAME
 //
-// reeve is on PATH, $EXAMPLES is the examples folder and $REEVE_CORPUS the
-// corpus. With -update, a failing cmp rewrites the script's expected file.
+// reeve is on PATH, $EXAMPLES is the examples folder, $REEVE_CORPUS the corpus and
+// $COLLECTIONS the path of Ansible's collections. With -update, a failing cmp rewrites the script's expected file.
 // Besides testscript's own commands there are:
 //
 //	cluster                     use the shared cluster: sets $KUBECONFIG, whose default is a new $NAMESPACE

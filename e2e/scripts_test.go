@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -56,6 +57,7 @@ func environment(t *testing.T) []string {
 		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"EXAMPLES=" + filepath.Join(testenv.Root(t), "examples"),
 		"REEVE_CORPUS=" + os.Getenv("REEVE_CORPUS"),
+		"COLLECTIONS=" + cmp.Or(os.Getenv("ANSIBLE_COLLECTIONS_PATH"), os.ExpandEnv("$HOME/.ansible/collections")),
 	}
 }
 

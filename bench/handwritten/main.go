@@ -1,6 +1,7 @@
 // Command handwritten is examples/resourceprune as a Go programmer would write
 // it on controller-runtime: typed objects, CreateOrUpdate on the cache, four
 // workers and a Ready condition. The benchmark takes it as the limit.
+// With -finalizer it also deletes its ClusterRoleBinding, as `prune: true` does.
 package main
 
 import (
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
@@ -31,6 +33,7 @@ func main() {
 	r := &reconciler{}
 	flag.StringVar(&options.Metrics.BindAddress, "metrics-bind-address", "0", "address of the metrics endpoint")
 	flag.DurationVar(&r.period, "reconcile-period", 10*time.Hour, "time between runs")
+	flag.BoolVar(&r.cleansUp, "finalizer", false, "delete the ClusterRoleBinding with its resource")
 	flag.Parse()
 	ctrl.SetLogger(zap.New())
 	if err := r.run(options); err != nil {
@@ -40,8 +43,11 @@ func main() {
 
 type reconciler struct {
 	client.Client
-	period time.Duration
+	period   time.Duration
+	cleansUp bool
 }
+
+const finalizer = "resourceprune.cluster-ops.example.com/cleanup"
 
 func (r *reconciler) run(options ctrl.Options) error {
 	version := schema.GroupVersion{Group: "resourceprune.cluster-ops.example.com", Version: "v1"}
@@ -68,13 +74,23 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.Get(ctx, request.NamespacedName, prune); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
+	if prune.DeletionTimestamp != nil {
+		return ctrl.Result{}, r.cleanUp(ctx, prune)
+	}
+	if r.cleansUp && controllerutil.AddFinalizer(prune, finalizer) {
+		if err := r.Update(ctx, prune); err != nil {
+			return ctrl.Result{}, err
+		}
+	}
 	err := errors.Join(
 		r.account(ctx, prune),
 		r.cronJob(ctx, prune, "cronjob-prune-images", "images", prune.Spec.Images),
 		r.cronJob(ctx, prune, "cronjob-prune-resources-builds", "builds", prune.Spec.Builds),
 		r.cronJob(ctx, prune, "cronjob-prune-resources-deployments", "deployments", prune.Spec.Deployments),
 	)
-	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Reconciled", ObservedGeneration: prune.Generation}
+	ready := metav1.Condition{
+		Type: "Ready", Status: metav1.ConditionTrue, Reason: "Reconciled", ObservedGeneration: prune.Generation,
+	}
 	if err == nil && meta.SetStatusCondition(&prune.Status.Conditions, ready) {
 		err = r.Status().Update(ctx, prune)
 	}
@@ -84,12 +100,27 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return ctrl.Result{RequeueAfter: r.period}, nil
 }
 
-func (r *reconciler) account(ctx context.Context, prune *Resourceprune) error {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: prune.Namespace, Name: "pruner"}}
-	if _, err := ctrl.CreateOrUpdate(ctx, r, account, func() error { return ctrl.SetControllerReference(prune, account, r.Scheme()) }); err != nil {
+func (r *reconciler) cleanUp(ctx context.Context, prune *Resourceprune) error {
+	if !controllerutil.RemoveFinalizer(prune, finalizer) {
+		return nil
+	}
+	if err := r.Delete(ctx, bindingOf(prune)); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "pruner-" + prune.Namespace}}
+	return r.Update(ctx, prune)
+}
+
+func bindingOf(prune *Resourceprune) *rbacv1.ClusterRoleBinding {
+	return &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "pruner-" + prune.Namespace}}
+}
+
+func (r *reconciler) account(ctx context.Context, prune *Resourceprune) error {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: prune.Namespace, Name: "pruner"}}
+	own := func() error { return ctrl.SetControllerReference(prune, account, r.Scheme()) }
+	if _, err := ctrl.CreateOrUpdate(ctx, r, account, own); err != nil {
+		return err
+	}
+	binding := bindingOf(prune)
 	_, err := ctrl.CreateOrUpdate(ctx, r, binding, func() error {
 		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "resourceprune-pruner"}
 		binding.Subjects = []rbacv1.Subject{{Kind: "ServiceAccount", Name: "pruner", Namespace: prune.Namespace}}
@@ -109,7 +140,8 @@ func (r *reconciler) cronJob(ctx context.Context, prune *Resourceprune, name, wh
 			pod.Containers = make([]corev1.Container, 1)
 		}
 		container := &pod.Containers[0]
-		container.Name, container.Image, container.Command = name, prune.Spec.Image+":"+prune.Spec.ImageVersion, command(what, settings)
+		container.Name, container.Image = name, prune.Spec.Image+":"+prune.Spec.ImageVersion
+		container.Command = command(what, settings)
 		return ctrl.SetControllerReference(prune, job, r.Scheme())
 	})
 	return err
@@ -120,7 +152,8 @@ func command(what string, settings Settings) []string {
 	if what == "images" {
 		words = append(words, fmt.Sprint("--keep-tag-revisions=", settings.KeepTagRevisions))
 	} else {
-		words = append(words, fmt.Sprint("--keep-complete=", settings.KeepComplete), fmt.Sprint("--keep-failed=", settings.KeepFailed))
+		words = append(words,
+			fmt.Sprint("--keep-complete=", settings.KeepComplete), fmt.Sprint("--keep-failed=", settings.KeepFailed))
 	}
 	if settings.PruneOrphans {
 		words = append(words, "--orphans")

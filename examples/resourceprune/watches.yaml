@@ -3,3 +3,4 @@
   kind: Resourceprune
   role: resourceprune
   prune: true
+  readiness: children

@@ -3,3 +3,4 @@
   kind: WebService
   role: webservice
   prune: true
+  readiness: children

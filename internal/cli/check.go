@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -12,11 +11,10 @@ import (
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/term"
 )
 
-func init() { commands = append(commands, newCheck) }
-
-func newCheck(App) *cobra.Command {
+func newCheck() *cobra.Command {
 	var flags projectFlags
 	var output string
 	var all bool
@@ -31,12 +29,18 @@ Errors exit 1. Warnings alone exit 0.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			asText := func(w io.Writer, report *check.Report) error { return writeCheckText(w, report, all) }
-			write, ok := map[string]func(io.Writer, *check.Report) error{"text": asText, "json": writeCheckJSON}[output]
-			if !ok {
-				return console.Usagef("--output is %q, and must be text or json", output)
+			asJSON := writeJSON[*check.Report]
+			write, ok := map[string]func(io.Writer, *check.Report) error{"text": asText, "json": asJSON}[output]
+			forCI := finding.CIFormats[output]
+			if forCI != nil {
+				write = func(w io.Writer, report *check.Report) error { return forCI(w, report.Findings) }
+			} else if !ok {
+				return console.Usagef("--output is %q, and must be text, json, sarif or github", output)
 			}
 			collectLessOften()
-			operator, err := project.Open(flags.location(args))
+			at := flags.location(args)
+			at.ReadPod = checkPod
+			operator, err := project.Open(at)
 			if err != nil {
 				return console.Usage(err)
 			}
@@ -51,48 +55,51 @@ Errors exit 1. Warnings alone exit 0.`,
 		},
 	}
 	flags.addTo(cmd.Flags())
-	cmd.Flags().StringVarP(&output, "output", "o", "text", "text or json")
+	cmd.Flags().StringVarP(&output, "output", "o", "text", "text, json, sarif or github")
 	cmd.Flags().BoolVar(&all, "all", false, "show every warning, and not just the first few of each sort")
 	return cmd
 }
 
-func writeCheckJSON(w io.Writer, report *check.Report) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(report)
-}
-
 func writeCheckText(w io.Writer, report *check.Report, all bool) error {
-	style := console.StyleFor(w)
-	paint := map[finding.Severity]func(string) string{finding.Error: style.Red, finding.Warning: style.Yellow, finding.Info: style.Cyan}
+	style := term.StyleFor(w)
+	paint := map[finding.Severity]func(string) string{finding.Error: style.Red, finding.Warning: style.Yellow,
+		finding.Info: style.Cyan}
 	var text bytes.Buffer
 	counts, mended := map[finding.Severity]int{}, map[string]bool{}
 	for _, f := range report.Findings {
 		counts[f.Severity]++
 	}
-	shown, folded := report.Findings, []check.Fold(nil)
+	shown, folded := report.Findings, [][]finding.Finding(nil)
 	if !all {
-		shown, folded = report.Digest()
+		shown, folded = finding.Fold(report.Findings, func(f finding.Finding) (group, message string) {
+			if f.Severity == finding.Error {
+				return "", ""
+			}
+			return f.Code, f.Message
+		})
 	}
 	for _, f := range shown {
-		if mend := f.Mend; mended[mend] {
+		mend := f.Mend
+		if mended[mend] {
 			f.Mend = ""
 		} else {
 			mended[mend] = true
 		}
-		f.File, f.Message, f.Mend = console.Printable(f.File), console.Printable(f.Message), console.Printable(f.Mend)
+		f.File, f.Message, f.Mend = term.Printable(f.File), term.Printable(f.Message), term.Printable(f.Mend)
 		f.Severity = finding.Severity(paint[f.Severity](string(f.Severity)))
 		fmt.Fprintln(&text, f)
 	}
 	for _, fold := range folded {
-		fmt.Fprintf(&text, "and %d more in %s, which --all shows [%s]\n", fold.Findings, countOf(fold.Files, "file"), fold.Code)
+		files := map[string]bool{}
+		for _, f := range fold {
+			files[f.File] = true
+		}
+		fmt.Fprintf(&text, "and %d more in %s, which --all shows [%s]\n",
+			len(fold), countOf(len(files), "file"), fold[0].Code)
 	}
-	verdict := "needs Python"
-	if report.Native {
-		verdict = "native"
-	}
-	fmt.Fprintf(&text, "%s: %s, %s\n", verdict, countOf(counts[finding.Error], "error"), countOf(counts[finding.Warning], "warning"))
+	writeNeeds(&text, &report.Needs)
+	fmt.Fprintf(&text, "%s: %s, %s\n",
+		verdictOf(report), countOf(counts[finding.Error], "error"), countOf(counts[finding.Warning], "warning"))
 	_, err := text.WriteTo(w)
 	return err
 }

@@ -9,9 +9,7 @@ import (
 	"github.com/reeve/reeve/internal/spell"
 )
 
-func init() { commands = append(commands, newCRD) }
-
-func newCRD(App) *cobra.Command {
+func newCRD() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "crd",
 		Short: "Lint, compare, upgrade and document CRDs, and make fields immutable",
@@ -20,10 +18,12 @@ func newCRD(App) *cobra.Command {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			return console.Usagef("unknown command %q for crd%s", args[0], spell.Hint(args[0], []string{"lint", "diff", "upgrade", "immutable", "docs"}))
+			return console.Usagef("unknown command %q for crd%s", args[0],
+				spell.Hint(args[0], []string{"lint", "diff", "upgrade", "immutable", "docs", "schema"}))
 		},
 	}
-	cmd.AddCommand(newCRDLint(), newCRDDiff(), newCRDUpgrade(), newCRDImmutable(), newCRDDocs())
+	cmd.AddCommand(withKubernetesVersion(newCRDLint()), newCRDDiff(), newCRDUpgrade(), newCRDImmutable(), newCRDDocs(),
+		newCRDSchema())
 	return cmd
 }
 

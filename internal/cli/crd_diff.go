@@ -28,14 +28,16 @@ func newCRDDiff() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Class each change to a CRD as safe, risky or breaking",
-		Long: "Each side is a file, a folder, REVISION:PATH, or a git revision alone, which takes the other side's path.\n" +
+		Long: "Each side is a file, a folder, REVISION:PATH, or a git revision alone, which takes the other " +
+			"side's path.\n" +
 			"It exits 1 if a change is breaking.",
 		Example: "  reeve crd diff main config/crd --cluster",
 		Args:    cobra.ExactArgs(2),
 		RunE:    d.run,
 	}
 	d.addTo(cmd)
-	cmd.Flags().StringArrayVar(&d.objects, "objects", nil, "name the objects in this file or folder that the change would harm")
+	cmd.Flags().StringArrayVar(&d.objects, "objects", nil,
+		"name the objects in this file or folder that the change would harm")
 	cmd.Flags().BoolVar(&d.useCluster, "cluster", false, "name the objects in the cluster that the change would harm")
 	d.cluster.AddTo(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("objects", "cluster")
@@ -46,18 +48,21 @@ func (d *crdDiff) run(cmd *cobra.Command, sides []string) error {
 	if err := d.checkFlags(diff.Codes()); err != nil {
 		return err
 	}
-	if inputs := slices.Concat(sides, d.objects); slices.Contains(inputs[slices.Index(inputs, manifest.Stdin)+1:], manifest.Stdin) {
+	inputs := slices.Concat(sides, d.objects)
+	if slices.Contains(inputs[slices.Index(inputs, manifest.Stdin)+1:], manifest.Stdin) {
 		return console.Usagef("standard input can be read only once")
 	}
-	old, errOld := diff.Load(cmd.Context(), sides[0], sides[1], cmd.InOrStdin())
-	now, errNew := diff.Load(cmd.Context(), sides[1], sides[0], cmd.InOrStdin())
+	old, oldFromGit, errOld := diff.Load(cmd.Context(), sides[0], sides[1], cmd.InOrStdin())
+	now, _, errNew := diff.Load(cmd.Context(), sides[1], sides[0], cmd.InOrStdin())
 	if err := errors.Join(errOld, errNew); err != nil {
 		return console.Usage(err)
 	}
-	for i, crds := range [][]*definition.Definition{old, now} {
-		if len(crds) == 0 {
-			return noCRDIn(sides[i])
-		}
+	// A revision may be from before the first CRD, but a file without one is the wrong file.
+	if len(old) == 0 && !oldFromGit {
+		return noCRDIn(sides[0])
+	}
+	if len(now) == 0 {
+		return noCRDIn(sides[1])
 	}
 	pairs := diff.Match(old, now)
 	survey, unreadable := d.survey(cmd, pairs)
@@ -65,9 +70,12 @@ func (d *crdDiff) run(cmd *cobra.Command, sides []string) error {
 	for _, pair := range pairs {
 		findings = append(findings, pair.Changes()...)
 	}
-	findings = slices.DeleteFunc(append(findings, survey.Harm...), func(f definition.Finding) bool { return f.SilencedBy(d.ignore) })
+	findings = slices.DeleteFunc(append(findings, survey.Harm...), func(f definition.Finding) bool {
+		return f.SilencedBy(d.ignore)
+	})
 	summary := fmt.Sprintf("%d breaking, %d risky, %d safe",
-		countSeverity(findings, finding.Error), countSeverity(findings, finding.Warning), countSeverity(findings, finding.Info))
+		countSeverity(findings, finding.Error), countSeverity(findings, finding.Warning), countSeverity(findings,
+			finding.Info))
 	if d.useCluster || len(d.objects) > 0 {
 		summary += "; " + countOf(survey.Objects, "stored object") + " checked"
 	}

@@ -46,7 +46,8 @@ func readCRDFile(cmd *cobra.Command, name string, write bool) (crdFile, error) {
 	if err != nil {
 		return file, console.Usage(err)
 	}
-	if file.crds = slices.DeleteFunc(objects, func(o manifest.Object) bool { return !definition.Is(o) }); len(file.crds) == 0 {
+	file.crds = slices.DeleteFunc(objects, func(o manifest.Object) bool { return !definition.Is(o) })
+	if len(file.crds) == 0 {
 		return file, noCRDIn(name)
 	}
 	return file, nil

@@ -39,9 +39,11 @@ func newCRDImmutable() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.as, "as", "cel", "cel (the CRD with rules), policy (a ValidatingAdmissionPolicy and its binding) or markers (for kubebuilder)")
+	flags.StringVar(&c.as, "as", "cel",
+		"cel (the CRD with rules), policy (a ValidatingAdmissionPolicy and its binding) or markers (for kubebuilder)")
 	flags.BoolVar(&c.options.SetOnce, "set-once", false, "let a field that is not set be set")
-	flags.BoolVar(&c.options.AllowRemoval, "allow-removal", false, "let the items under [*] be removed, though one can then come back changed")
+	flags.BoolVar(&c.options.AllowRemoval, "allow-removal", false,
+		"let the items under [*] be removed, though one can then come back changed")
 	flags.StringVar(&c.name, "name", "", "the CRD's name or kind, when the file has several")
 	flags.BoolVarP(&c.write, "write", "w", false, "edit the file in place")
 	return cmd
@@ -107,7 +109,8 @@ func (c *crdImmutable) choose(file crdFile, fields []string) (*definition.Defini
 			continue
 		}
 		if c.as == "cel" && object.APIVersion() == definition.V1beta1 {
-			return nil, object.Errorf("apiVersion", "a v1beta1 CRD cannot hold rules: run `reeve crd upgrade --write` first")
+			return nil, object.Errorf("apiVersion",
+				"a v1beta1 CRD cannot hold rules: run `reeve crd upgrade --write` first")
 		}
 		crd, err := upgrade.Decode(object)
 		if err != nil {

@@ -21,7 +21,8 @@ func newCRDLint() *cobra.Command {
 		Use:   "lint PATH...",
 		Short: "Say whether the API server would accept a CRD, and whether it is wise",
 		Long: "Errors are the API server's own, and exit 1. Warnings alone exit 0.\n" +
-			"Silence a finding with --ignore, or with the same patterns in the CRD's annotation " + lint.IgnoreAnnotation + ".",
+			"Silence a finding with --ignore, or with the same patterns in the CRD's annotation " +
+			lint.IgnoreAnnotation + ".",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := report.checkFlags(lint.Codes); err != nil {
@@ -29,23 +30,27 @@ func newCRDLint() *cobra.Command {
 			}
 			checker.Ignore = report.ignore
 			collectLessOften()
-			perCRD, unreadable := definition.Each(manifest.Documents(paths, cmd.InOrStdin()), paths, func(object manifest.Object) ([]definition.Finding, error) {
-				return checker.Check(cmd.Context(), object), nil
-			})
+			perCRD, unreadable := definition.Each(manifest.Documents(paths, cmd.InOrStdin()), paths,
+				func(object manifest.Object) ([]definition.Finding, error) {
+					return checker.Check(cmd.Context(), object), nil
+				})
 			if len(perCRD) == 0 {
 				return cmp.Or(console.Usage(unreadable), noCRDIn(paths...))
 			}
 			findings := slices.Concat(perCRD...)
 			warnings := countSeverity(findings, finding.Warning)
-			summary := fmt.Sprintf("%s: %s, %s", countOf(len(perCRD), "CRD"), countOf(countSeverity(findings, finding.Error), "error"), countOf(warnings, "warning"))
+			summary := fmt.Sprintf("%s: %s, %s", countOf(len(perCRD), "CRD"),
+				countOf(countSeverity(findings, finding.Error), "error"), countOf(warnings, "warning"))
 			if warnings > 0 {
-				summary = "To silence a finding, give CODE or CODE:FIELD to --ignore or to the annotation " + lint.IgnoreAnnotation + ".\n" + summary
+				summary = "To silence a finding, give CODE or CODE:FIELD to --ignore or to the annotation " +
+					lint.IgnoreAnnotation + ".\n" + summary
 			}
 			return cmp.Or(console.Usage(unreadable), report.print(cmd.OutOrStdout(), findings, summary))
 		},
 	}
 	report.addTo(cmd)
 	cmd.Flags().BoolVar(&checker.Costs, "costs", false, "report every CEL rule's share of the cost budget")
-	cmd.Flags().BoolVar(&checker.Conventions, "conventions", false, "also warn of booleans, floats, unsigned integers and maps")
+	cmd.Flags().BoolVar(&checker.Conventions, "conventions", false,
+		"also warn of booleans, floats, unsigned integers, maps, lists without a type, and nested optional objects")
 	return cmd
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/reeve/reeve/internal/crd/diff"
 	"github.com/reeve/reeve/internal/finding"
 	"github.com/reeve/reeve/internal/spell"
+	"github.com/reeve/reeve/internal/term"
 )
 
 // crdReport is the flags and the output that lint and diff share.
@@ -24,16 +24,18 @@ type crdReport struct {
 }
 
 func (r *crdReport) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&r.output, "output", "o", "text", "text or json")
-	cmd.Flags().StringSliceVar(&r.ignore, "ignore", nil, "silence a `CODE`, or CODE:FIELD for one field and all below it")
+	cmd.Flags().StringVarP(&r.output, "output", "o", "text", "text, json, sarif or github")
+	cmd.Flags().StringSliceVar(&r.ignore, "ignore", nil,
+		"silence a `CODE`, or CODE:FIELD for one field and all below it")
 }
 
 func (r *crdReport) checkFlags(codes []string) error {
-	if r.output != "text" && r.output != "json" {
-		return console.Usagef("--output is text or json, not %q", r.output)
+	if r.output != "text" && r.output != "json" && finding.CIFormats[r.output] == nil {
+		return console.Usagef("--output is text, json, sarif or github, not %q", r.output)
 	}
 	for _, pattern := range r.ignore {
-		if code, _, _ := strings.Cut(pattern, ":"); !slices.Contains(codes, code) {
+		code, _, _ := strings.Cut(pattern, ":")
+		if !slices.Contains(codes, code) {
 			return console.Usagef("--ignore: there is no code %q%s", code, spell.Hint(code, codes))
 		}
 	}
@@ -43,13 +45,17 @@ func (r *crdReport) checkFlags(codes []string) error {
 // print writes the findings, and returns the error that sets the exit status.
 func (r *crdReport) print(w io.Writer, findings []definition.Finding, summary string) error {
 	var err error
-	if r.output == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(map[string][]definition.Finding{"findings": append([]definition.Finding{}, findings...)})
+	write := finding.CIFormats[r.output]
+	if write != nil {
+		plain := make([]finding.Finding, len(findings))
+		for i, f := range findings {
+			plain[i] = f.Finding
+		}
+		err = write(w, plain)
+	} else if r.output == "json" {
+		err = writeJSON(w, map[string][]definition.Finding{"findings": append([]definition.Finding{}, findings...)})
 	} else {
-		_, err = fmt.Fprintf(w, "%s%s\n", findingsText(console.StyleFor(w), findings), summary)
+		_, err = fmt.Fprintf(w, "%s%s\n", findingsText(term.StyleFor(w), findings), summary)
 	}
 	if err == nil && countSeverity(findings, finding.Error) > 0 {
 		return console.ErrReported
@@ -57,31 +63,24 @@ func (r *crdReport) print(w io.Writer, findings []definition.Finding, summary st
 	return err
 }
 
-// mostAlike bounds the warnings or safe changes of one code that the text shows
-// for a CRD. One that embeds a Pod's schema has thousands, which bury the errors.
-const mostAlike = 10
-
-func findingsText(style console.Style, findings []definition.Finding) string {
-	type group struct{ crd, code string }
-	paint := map[finding.Severity]func(string) string{finding.Error: style.Red, finding.Warning: style.Yellow, finding.Info: style.Green}
-	counts := map[group]int{}
-	var cutShort []group
-	var text strings.Builder
-	for _, f := range findings {
-		word, g := cmp.Or(f.Class, string(f.Severity)), group{f.CRD, f.Code}
-		if word == string(finding.Warning) || word == string(diff.Safe) {
-			if counts[g]++; counts[g] == mostAlike+1 {
-				cutShort = append(cutShort, g)
-			}
-			if counts[g] > mostAlike {
-				continue
-			}
+func findingsText(style term.Style, findings []definition.Finding) string {
+	paint := map[finding.Severity]func(string) string{
+		finding.Error: style.Red, finding.Warning: style.Yellow, finding.Info: style.Green,
+	}
+	word := func(f definition.Finding) string { return cmp.Or(f.Class, string(f.Severity)) }
+	shown, folded := finding.Fold(findings, func(f definition.Finding) (group, message string) {
+		if word(f) != string(finding.Warning) && word(f) != string(diff.Safe) {
+			return "", ""
 		}
-		f.Severity = finding.Severity(paint[f.Severity](word))
+		return f.CRD + " " + f.Code, f.String()
+	})
+	var text strings.Builder
+	for _, f := range shown {
+		f.Severity = finding.Severity(paint[f.Severity](word(f)))
 		fmt.Fprintln(&text, f.String())
 	}
-	for _, g := range cutShort {
-		fmt.Fprintf(&text, "%s: %d more, which -o json lists [%s]\n", g.crd, counts[g]-mostAlike, g.code)
+	for _, fold := range folded {
+		fmt.Fprintf(&text, "%s: %d more, which -o json lists [%s]\n", fold[0].CRD, len(fold), fold[0].Code)
 	}
 	return text.String()
 }

@@ -34,7 +34,9 @@ func newCRDUpgrade() *cobra.Command {
 				for _, note := range result.Notes {
 					notes = append(notes, object.Name()+": "+note)
 				}
-				return edit.Change{Content: result.Content, Moves: result.Moves}, lint.Installable(cmd.Context(), object)
+				return edit.Change{
+					Content: result.Content, Moves: result.Moves,
+				}, lint.Installable(cmd.Context(), object)
 			})
 			if err != nil {
 				return err

@@ -7,11 +7,9 @@ import (
 	"github.com/reeve/reeve/internal/dev"
 )
 
-func init() { commands = append(commands, newDev) }
-
 func newDev(app App) *cobra.Command {
 	var options dev.Options
-	var where projectFlags
+	var local localFlags
 	command := &cobra.Command{
 		Use:   "dev [DIR] [flags] [-- COMMAND...]",
 		Short: "Run an operator on an embedded cluster, reloading it as you edit",
@@ -24,28 +22,34 @@ CRDs alone.`,
 		Example: `  reeve dev examples/resourceprune
   reeve dev --once -f my-resource.yaml
   reeve dev . -- reeve kubectl get all`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				if args, options.Command = args[:dash], args[dash:]; len(options.Command) == 0 {
-					return console.Usagef("a command must follow --")
-				}
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			dash := cmd.ArgsLenAtDash()
+			if dash >= 0 {
+				args, options.Command = args[:dash], args[dash:]
 			}
-			if len(args) > 1 {
+			switch {
+			case dash >= 0 && len(options.Command) == 0:
+				return console.Usagef("a command must follow --")
+			case len(args) > 1:
 				return console.Usagef("dev takes one directory, and %q is a second: a command goes after --", args[1])
 			}
-			options.Project = where.location(args)
-			options.Stdin, options.Stdout, options.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-			return dev.Run(cmd.Context(), app.StartCluster, options)
+			if options.Operator, err = local.resolve(cmd, args); err != nil {
+				return console.Usage(err)
+			}
+			options.Sources, options.Notes = local.sources, local.notes
+			options.Stdout, options.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			status, err := dev.Run(cmd.Context(), local.starter(app), options)
+			if status == 0 {
+				return nil
+			}
+			return &console.ExitError{Status: status, Err: err}
 		},
 	}
 	flags := command.Flags()
-	where.addTo(flags)
-	flags.StringArrayVarP(&options.Files, "filename", "f", nil, "a file or folder to apply instead of the samples (- is stdin)")
-	flags.StringArrayVar(&options.Preload, "preload", nil, "a file or folder to apply before the operator starts: other projects' CRDs, input objects")
-	flags.BoolVar(&options.NoSamples, "no-samples", false, "apply no samples")
+	local.addTo(flags)
+	flags.BoolVar(&local.sources.NoSamples, "no-samples", false, "apply no samples")
 	flags.BoolVar(&options.Once, "once", false, "exit when all resources have settled, with 1 if one failed")
 	flags.StringVar(&options.DataDir, "data", "", "keep the cluster's objects in this directory between runs")
-	flags.StringVar(&options.Stubs, "stubs", "", "a file of canned replies to exec and logs")
 	flags.BoolVar(&options.RBAC, "rbac", false, "run the operator with only the permissions that manifests gives it")
 	return command
 }

@@ -10,9 +10,7 @@ import (
 	"github.com/reeve/reeve/internal/scaffold"
 )
 
-func init() { commands = append(commands, newInit) }
-
-func newInit(App) *cobra.Command {
+func newInit() *cobra.Command {
 	var apiVersion, kind, plural, operatorType string
 	cmd := &cobra.Command{
 		Use:     "init DIR --api-version GROUP/VERSION --kind KIND",

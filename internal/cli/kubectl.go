@@ -21,14 +21,13 @@ import (
 	"k8s.io/kubectl/pkg/cmd/plugin"
 	kubectlutil "k8s.io/kubectl/pkg/cmd/util"
 
-	"github.com/reeve/reeve/internal/embedded"
+	"github.com/reeve/reeve/internal/cluster/embedded"
 )
 
-func init() { commands = append(commands, newKubectl) }
+var errNoDevCluster = errors.New(
+	"no `reeve dev` cluster is running: start one, or name a cluster with KUBECONFIG or --kubeconfig")
 
-var errNoDevCluster = errors.New("no `reeve dev` cluster is running: start one, or name a cluster with KUBECONFIG or --kubeconfig")
-
-func newKubectl(App) *cobra.Command {
+func newKubectl() *cobra.Command {
 	return &cobra.Command{
 		Use:                "kubectl [ARG]...",
 		Short:              "Run kubectl, on the running dev cluster unless a kubeconfig is given",
@@ -39,7 +38,8 @@ func newKubectl(App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			flags := genericclioptions.NewConfigFlags(true).WithDeprecatedPasswordFlag().WithDiscoveryBurst(300).WithDiscoveryQPS(50).WithWarningPrinter(streams)
+			flags := genericclioptions.NewConfigFlags(true).WithDeprecatedPasswordFlag().
+				WithDiscoveryBurst(300).WithDiscoveryQPS(50).WithWarningPrinter(streams)
 			if !connected {
 				flags.WrapConfigFn = refuseToConnect
 			}
@@ -64,7 +64,9 @@ func chooseCluster(args []string, notes io.Writer) (connected bool, err error) {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args = args[:end]
 	}
-	named := slices.ContainsFunc(args, func(arg string) bool { return arg == "--kubeconfig" || strings.HasPrefix(arg, "--kubeconfig=") })
+	named := slices.ContainsFunc(args, func(arg string) bool {
+		return arg == "--kubeconfig" || strings.HasPrefix(arg, "--kubeconfig=")
+	})
 	if named || os.Getenv("KUBECONFIG") != "" {
 		return true, nil
 	}
@@ -75,7 +77,8 @@ func chooseCluster(args []string, notes io.Writer) (connected bool, err error) {
 	}
 	chosen := running[0]
 	if len(running) > 1 {
-		fmt.Fprintf(notes, "reeve: %d dev clusters are running; using the one for %s. The others:\n", len(running), chosen.Project)
+		fmt.Fprintf(notes, "reeve: %d dev clusters are running; using the one for %s. The others:\n",
+			len(running), chosen.Project)
 		for _, other := range running[1:] {
 			fmt.Fprintf(notes, "  KUBECONFIG=%s  # %s\n", other.Kubeconfig, other.Project)
 		}

@@ -9,18 +9,17 @@ import (
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/operator/shard"
 	"github.com/reeve/reeve/internal/patch"
-	"github.com/reeve/reeve/internal/preview"
 	"github.com/reeve/reeve/internal/project"
-	"github.com/reeve/reeve/internal/release/install"
+	"github.com/reeve/reeve/internal/release/manifests"
 	"github.com/reeve/reeve/internal/release/rbac"
+	"github.com/reeve/reeve/internal/suite/scenario"
+	"github.com/reeve/reeve/internal/term"
 )
-
-func init() { commands = append(commands, newManifests) }
 
 type manifestsFlags struct {
 	projectFlags
 	app         App
-	install     install.Options
+	install     manifests.Options
 	values      []string
 	noScenarios bool
 }
@@ -45,9 +44,12 @@ request, and DIR/` + rbac.ExtraFile + `. What could not be derived is said on st
 	flags.StringVar(&o.Name, "name", "", "the name of the Deployment and its account (default KIND-operator)")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "the namespace that the operator runs in (default NAME-system)")
 	flags.BoolVar(&o.SingleNamespace, "single-namespace", false, "watch only that namespace")
+	flags.BoolVar(&o.Monitoring, "monitoring", false, "add a Service for the metrics, a ServiceMonitor and alert rules")
 	flags.IntVar(&o.Shards, "shards", 0, "share the resources between `N` Deployments")
-	flags.StringVar(&o.Immutable, "immutable", "", "refuse edits of the watches' immutable fields, by a policy or a webhook")
-	flags.StringVar(&o.CertDir, "webhook-cert-dir", "", "the `folder` of the webhook's tls.crt and tls.key, which are made if it has neither")
+	flags.StringVar(&o.Immutable, "immutable", "",
+		"refuse edits of the watches' immutable fields, by a policy or a webhook")
+	flags.StringVar(&o.CertDir, "webhook-cert-dir", "",
+		"the `folder` of the webhook's tls.crt and tls.key, which are made if it has neither")
 	flags.StringArrayVar(&f.values, "values", nil, "a `file` of changes to the objects, as for patch")
 	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "start no cluster to see what the scenarios and samples request")
 	_ = cmd.MarkFlagRequired("image") // It fails only for a flag that is not declared.
@@ -61,27 +63,11 @@ func (f *manifestsFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.install.Check(); err != nil {
 		return console.Usage(err)
 	}
-	edits, err := patch.ReadValues(f.values, cmd.InOrStdin())
+	operator, err := project.Load(f.location(args))
 	if err != nil {
 		return console.Usage(err)
 	}
-	operator, err := preview.Open(f.location(args))
-	if err != nil {
-		return console.Usage(err)
-	}
-	derived, err := f.derive(cmd, operator, f.location(args))
-	if err != nil {
-		return console.Usage(err)
-	}
-	bundle, err := install.Build(operator, derived.Rules, f.install)
-	if err != nil {
-		return console.Usage(err)
-	}
-	note := func(message string) { cmd.PrintErrln(console.StyleFor(cmd.ErrOrStderr()).Yellow("note:"), message) }
-	for _, message := range slices.Concat(operator.Notes, derived.Stopped, derived.Notes, bundle.Notes) {
-		note(message)
-	}
-	objects, err := patch.Patcher{Warn: note}.Apply(bundle.Objects, edits)
+	objects, err := f.build(cmd, operator, f.location(args))
 	if err != nil {
 		return err
 	}
@@ -89,14 +75,45 @@ func (f *manifestsFlags) run(cmd *cobra.Command, args []string) error {
 	return printBytes(cmd, text, err)
 }
 
-func (f *manifestsFlags) derive(cmd *cobra.Command, operator *preview.Operator, at project.Location) (*rbac.Derived, error) {
+func notesTo(cmd *cobra.Command) func(message string) {
+	return func(message string) { cmd.PrintErrln(term.StyleFor(cmd.ErrOrStderr()).Yellow("note:"), message) }
+}
+
+// build returns the objects that install the operator, as the values files change them.
+func (f *manifestsFlags) build(
+	cmd *cobra.Command, operator *project.Operator, at project.Location,
+) ([]patch.Object, error) {
+	edits, err := patch.ReadValues(f.values, cmd.InOrStdin())
+	if err != nil {
+		return nil, console.Usage(err)
+	}
+	derived, err := f.derive(cmd, operator, at)
+	if err != nil {
+		return nil, console.Usage(err)
+	}
+	f.install.NamedCRDs = f.crds
+	set, err := manifests.Build(operator, derived.Rules, f.install)
+	if err != nil {
+		return nil, console.Usage(err)
+	}
+	note := notesTo(cmd)
+	for _, message := range slices.Concat(operator.Notes, operator.Pod.Notes, derived.Stopped, derived.Notes, set.Notes) {
+		note(message)
+	}
+	return patch.Patcher{Warn: note}.Apply(set.Objects, edits)
+}
+
+func (f *manifestsFlags) derive(
+	cmd *cobra.Command, operator *project.Operator, at project.Location,
+) (*rbac.Derived, error) {
 	derived, err := rbac.Derive(cmd.Context(), operator)
 	if err != nil || f.noScenarios {
 		return derived, err
 	}
-	progress := console.NewProgress(cmd.ErrOrStderr())
+	progress := term.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
-	_, err = derived.AddRequested(cmd.Context(), f.app.StartCluster, at, func() { progress.Set("running the scenarios, to see what they request") })
+	starting := func() { progress.Set("running the scenarios, to see what they request") }
+	_, err = scenario.AddRequested(cmd.Context(), derived, f.starter(f.app), at, starting)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nThe scenarios could not be run: mend that, or pass --no-scenarios", err)
 	}

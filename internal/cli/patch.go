@@ -11,14 +11,13 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/reeve/reeve/internal/apply"
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/fetch"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/patch"
-	"github.com/reeve/reeve/internal/patch/install"
+	"github.com/reeve/reeve/internal/term"
 )
-
-func init() { commands = append(commands, newPatch) }
 
 type patchFlags struct {
 	values, patches, settings []string
@@ -29,8 +28,10 @@ type patchFlags struct {
 	cluster                   console.ClusterFlags
 }
 
-func newPatch(App) *cobra.Command {
-	f := patchFlags{maxSize: resource.QuantityValue{Quantity: *resource.NewQuantity(fetch.DefaultMaxBytes, resource.BinarySI)}}
+func newPatch() *cobra.Command {
+	f := patchFlags{
+		maxSize: resource.QuantityValue{Quantity: *resource.NewQuantity(fetch.DefaultMaxBytes, resource.BinarySI)},
+	}
 	cmd := &cobra.Command{
 		Use:   "patch SOURCE...",
 		Short: "Change manifests that have no chart, and print, compare or install them",
@@ -53,15 +54,18 @@ Patches are applied first, then values files, then settings, each in order.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.values, "values", "f", nil, "values `file`; later ones win")
-	flags.StringArrayVarP(&f.patches, "patch", "p", nil, "`file` of strategic merges, a JSON patch, or entries with target, patch and optional")
+	flags.StringArrayVarP(&f.patches, "patch", "p", nil,
+		"`file` of strategic merges, a JSON patch, or entries with target, patch and optional")
 	flags.StringVar(&f.target, "target", "", "the `Kind/name` that the --patch files are for")
 	flags.StringArrayVar(&f.settings, "set", nil, "one field, as `Kind/name:path=value`; += appends")
 	flags.BoolVar(&f.diff, "diff", false, "print only what changed")
 	flags.BoolVar(&f.apply, "apply", false, "install the objects with server-side apply")
 	flags.BoolVar(&f.wait, "wait", false, "with --apply, wait until the objects are ready")
-	flags.BoolVar(&f.force, "force-conflicts", true, "with --apply, take over fields that another manager set, with a warning")
+	flags.BoolVar(&f.force, "force-conflicts", true,
+		"with --apply, take over fields that another manager set, with a warning")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "with --apply, the namespace of objects that name none")
-	flags.DurationVar(&f.timeout, "timeout", 0, fmt.Sprintf("limit on each download (default %v) and on --apply (default %v)", fetch.DefaultTimeout, install.DefaultTimeout))
+	flags.DurationVar(&f.timeout, "timeout", 0, fmt.Sprintf(
+		"limit on each download (default %v) and on --apply (default %v)", fetch.DefaultTimeout, apply.DefaultTimeout))
 	flags.Var(&f.maxSize, "max-size", "limit on the bytes of each download")
 	f.cluster.AddTo(flags)
 	return cmd
@@ -77,9 +81,11 @@ func (f *patchFlags) run(cmd *cobra.Command, sources []string) error {
 		return console.Usage(err)
 	}
 	warn := func(message string) {
-		cmd.PrintErrln(console.StyleFor(cmd.ErrOrStderr()).Yellow("warning:"), message)
+		cmd.PrintErrln(term.StyleFor(cmd.ErrOrStderr()).Yellow("warning:"), message)
 	}
-	loader := patch.Loader{Fetch: fetch.Client{Timeout: f.timeout, MaxBytes: f.maxSize.Value()}, Stdin: cmd.InOrStdin(), Warn: warn}
+	loader := patch.Loader{
+		Fetch: fetch.Client{Timeout: f.timeout, MaxBytes: f.maxSize.Value()}, Stdin: cmd.InOrStdin(), Warn: warn,
+	}
 	if dir, ok := patch.Kustomization(sources[0]); ok && len(sources) == 1 && len(edits) == 0 && !f.diff && !f.apply {
 		built, err := loader.Build(cmd.Context(), dir)
 		return printBytes(cmd, built, console.Usage(err))
@@ -94,7 +100,7 @@ func (f *patchFlags) run(cmd *cobra.Command, sources []string) error {
 	}
 	if f.diff {
 		text, err := patch.Diff(objects, results)
-		if err := printBytes(cmd, colourDiff(console.StyleFor(cmd.OutOrStdout()), text), err); err != nil || !f.apply {
+		if err := printBytes(cmd, colourDiff(term.StyleFor(cmd.OutOrStdout()), text), err); err != nil || !f.apply {
 			return err
 		}
 	}
@@ -107,7 +113,8 @@ func (f *patchFlags) run(cmd *cobra.Command, sources []string) error {
 
 func (f *patchFlags) check(sources []string) error {
 	inputs := slices.Concat(sources, f.values, f.patches)
-	switch first := slices.Index(inputs, manifest.Stdin); {
+	first := slices.Index(inputs, manifest.Stdin)
+	switch {
 	case first >= 0 && slices.Contains(inputs[first+1:], manifest.Stdin):
 		return console.Usagef(`only one input can be "-"`)
 	case !f.apply && (f.wait || f.namespace != ""):
@@ -145,9 +152,14 @@ func (f *patchFlags) install(cmd *cobra.Command, objects []patch.Object, warn fu
 	if err != nil {
 		return err
 	}
-	return install.Apply(cmd.Context(), config, objects, install.Options{
-		Namespace: cmp.Or(f.namespace, namespace), Force: f.force, Wait: f.wait, Timeout: f.timeout, Warn: warn,
-		Report: func(id patch.ID, outcome string) { fmt.Fprintln(cmd.OutOrStdout(), id, outcome) },
+	applier, err := apply.New(config, warn)
+	if err != nil {
+		return err
+	}
+	applier.Namespace = cmp.Or(f.namespace, namespace)
+	return applier.ServerSide(cmd.Context(), objects, apply.Options{
+		Force: f.force, Wait: f.wait, Timeout: f.timeout,
+		Report: func(object, outcome string) { fmt.Fprintln(cmd.OutOrStdout(), object, outcome) },
 	})
 }
 
@@ -159,10 +171,11 @@ func printBytes(cmd *cobra.Command, text []byte, err error) error {
 	return err
 }
 
-func colourDiff(style console.Style, diff []byte) []byte {
+func colourDiff(style term.Style, diff []byte) []byte {
 	var coloured []byte
 	for line := range strings.Lines(string(diff)) {
-		switch line = strings.TrimSuffix(line, "\n"); {
+		line = strings.TrimSuffix(line, "\n")
+		switch {
 		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
 			line = style.Bold(line)
 		case strings.HasPrefix(line, "-"):

@@ -3,25 +3,28 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/preview"
+	"github.com/reeve/reeve/internal/project"
+	"github.com/reeve/reeve/internal/term"
 )
-
-func init() { commands = append(commands, newPlan) }
 
 type planFlags struct {
 	projectFlags
 	cluster   console.ClusterFlags
 	files     []string
 	namespace string
+	stubs     string
 }
 
-func newPlan(App) *cobra.Command {
+func newPlan() *cobra.Command {
 	var f planFlags
 	cmd := &cobra.Command{
 		Use:   "plan [DIR] [-f RESOURCE]",
@@ -31,8 +34,11 @@ func newPlan(App) *cobra.Command {
 	}
 	f.addTo(cmd.Flags())
 	f.cluster.AddTo(cmd.Flags())
-	cmd.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a file of resources, planned as if applied (default every live resource)")
-	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "only this namespace (default all, or for a file the context's)")
+	cmd.Flags().StringArrayVarP(&f.files, "filename", "f", nil,
+		"a file of resources, planned as if applied (default every live resource)")
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "",
+		"only this namespace (default all, or for a file the context's)")
+	cmd.Flags().StringVar(&f.stubs, "stubs", "", previewStubsUsage)
 	return cmd
 }
 
@@ -41,15 +47,19 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return console.Usage(err)
 	}
-	out, style := cmd.OutOrStdout(), console.StyleFor(cmd.OutOrStdout())
+	out, style := cmd.OutOrStdout(), term.StyleFor(cmd.OutOrStdout())
 	planned, failed, changes := 0, 0, map[string]int{}
+	var heldBack []string
 	report := func(plan *preview.Planned) {
-		if planned++; plan.Diff != "" {
+		planned++
+		heldBack = append(heldBack, plan.HeldBack...)
+		if plan.Diff != "" {
 			fmt.Fprintf(out, "%s\n%s\n", style.Bold("# "+plan.Resource.String()), colourDiff(style, []byte(plan.Diff)))
 		}
 		for verb, count := range plan.Changes {
 			changes[verb] += count
 		}
+		plan.Notes = append(plan.Notes, plan.HeldBack...)
 		if !reportPreview(cmd, plan.Report) {
 			failed++
 		}
@@ -67,27 +77,35 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "Resources: %d planned, %d failed. Objects: %d to create, %d to change, %d to delete, %d to prune.\n",
-		planned, failed, changes["created"], changes["changed"], changes["deleted"], changes["pruned"])
+	summary := fmt.Sprintf(
+		"Resources: %d planned, %d failed. Objects: %d to create, %d to change, %d to delete, %d to prune. %s",
+		planned, failed, changes["created"], changes["changed"], changes["deleted"], changes["pruned"],
+		describeHeldBack("plan", heldBack))
+	fmt.Fprintln(out, strings.TrimSpace(summary))
 	if failed > 0 {
 		return console.ErrReported
 	}
 	return nil
 }
 
-func (f *planFlags) open(cmd *cobra.Command, args []string) (planner *preview.Planner, resources []manifest.Object, err error) {
-	planner = &preview.Planner{}
-	if planner.Operator, err = preview.Open(f.location(args)); err != nil {
+func (f *planFlags) open(cmd *cobra.Command, args []string) (_ *preview.Planner, _ []manifest.Object, err error) {
+	var resources []manifest.Object
+	planner := &preview.Planner{}
+	if planner.Operator, err = project.Load(f.location(args)); err != nil {
 		return nil, nil, err
 	}
+	printPodNotes(cmd, planner.Operator)
 	if len(f.files) > 0 {
 		objects, err := manifest.Read(f.files, cmd.InOrStdin())
 		if err == nil {
-			resources, _, err = planner.Split(objects)
+			resources, _, err = preview.Split(planner.Operator, objects)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
+	}
+	if planner.Stubs, err = outside.ReadFile(f.stubs); err != nil {
+		return nil, nil, err
 	}
 	config, namespace, err := f.cluster.Config()
 	if err != nil {

@@ -9,12 +9,11 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/engine"
 	"github.com/reeve/reeve/internal/ansible/play"
-	"github.com/reeve/reeve/internal/ansible/value/pyyaml"
+	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/cli/console"
 	"github.com/reeve/reeve/internal/playbook"
+	"github.com/reeve/reeve/internal/term"
 )
-
-func init() { commands = append(commands, newPlay) }
 
 type playFlags struct {
 	play.Options
@@ -23,7 +22,7 @@ type playFlags struct {
 	output    string
 }
 
-func newPlay(App) *cobra.Command {
+func newPlay() *cobra.Command {
 	var f playFlags
 	cmd := &cobra.Command{
 		Use:   "play [flags] PLAYBOOK",
@@ -89,7 +88,9 @@ func (f *playFlags) request(cmd *cobra.Command) (request playbook.Request, err e
 	switch f.output {
 	case "text":
 		request.Options.FullResults = f.Verbosity > 0
-		request.Reporter = &playbook.Text{Out: out, Errors: cmd.ErrOrStderr(), Style: console.StyleFor(out), Verbose: f.Verbosity > 0}
+		request.Reporter = &playbook.Text{
+			Out: out, Errors: cmd.ErrOrStderr(), Style: term.StyleFor(out), Verbose: f.Verbosity > 0,
+		}
 	case "json":
 		request.Reporter = &playbook.JSON{Out: out}
 	default:

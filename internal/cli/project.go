@@ -3,6 +3,8 @@ package cli
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/reeve/reeve/internal/cluster/embedded"
+	"github.com/reeve/reeve/internal/profile"
 	"github.com/reeve/reeve/internal/project"
 )
 
@@ -10,16 +12,23 @@ import (
 type projectFlags struct {
 	watchesFile string
 	crds        []string
+	profile     profile.Profile
 }
 
 func (f *projectFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.watchesFile, "watches-file", "", "the watches file (default DIR/watches.yaml)")
 	flags.StringArrayVar(&f.crds, "crd", nil, "a file or folder of CRDs, besides those below DIR's config/ and deploy/")
+	f.profile.AddTo(flags)
+}
+
+// starter starts clusters of the profile.
+func (f *projectFlags) starter(app App) embedded.Starter {
+	return app.StartCluster.On(embedded.Platform{Profile: f.profile})
 }
 
 // location takes the command's arguments, of which the first, if any, is DIR.
 func (f *projectFlags) location(args []string) project.Location {
-	at := project.Location{WatchesFile: f.watchesFile, CRDs: f.crds}
+	at := project.Location{WatchesFile: f.watchesFile, CRDs: f.crds, Profile: f.profile, ReadPod: readPod}
 	if len(args) > 0 {
 		at.Dir = args[0]
 	}

@@ -6,16 +6,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reeve/reeve/internal/cli/console"
-	"github.com/reeve/reeve/internal/embedded"
+	"github.com/reeve/reeve/internal/cli/run"
+	"github.com/reeve/reeve/internal/cluster/embedded"
+	"github.com/reeve/reeve/internal/crd/admission"
+	"github.com/reeve/reeve/internal/kubeversion"
 )
 
 // App holds what cmd/reeve links and hands to the commands.
 type App struct {
 	StartCluster embedded.Starter
+	// NewServer judges built-in kinds without a cluster.
+	NewServer func(admission.Cluster) admission.Server
 }
-
-// commands holds the constructor that each command's file registers.
-var commands []func(App) *cobra.Command
 
 // Command returns the whole command tree.
 func (app App) Command() *cobra.Command {
@@ -23,9 +25,34 @@ func (app App) Command() *cobra.Command {
 		Use:   "reeve",
 		Short: "Run Ansible operators natively, and check, test and ship their CRDs",
 	}
-	root.AddCommand(console.VersionCommand())
-	for _, command := range commands {
-		root.AddCommand(command(app))
-	}
+	root.AddCommand(
+		newBuild(),
+		newBundle(app),
+		newCheck(),
+		withKubernetesVersion(newCompare(app)),
+		newCRD(),
+		withKubernetesVersion(newDev(app)),
+		newInit(),
+		newInspect(),
+		newKubectl(),
+		newManifests(app),
+		newPatch(),
+		newPause(),
+		newPlan(),
+		newPlay(),
+		newRender(),
+		newRerun(),
+		newResume(),
+		run.Command(),
+		withKubernetesVersion(newTest(app)),
+		withKubernetesVersion(newValidate(app)),
+		console.VersionCommand(),
+	)
 	return root
+}
+
+// withKubernetesVersion adds a flag that the command itself need not read, since it holds for the whole process.
+func withKubernetesVersion(command *cobra.Command) *cobra.Command {
+	kubeversion.AddFlag(command.Flags())
+	return command
 }

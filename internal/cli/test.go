@@ -11,19 +11,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reeve/reeve/internal/cli/console"
-	"github.com/reeve/reeve/internal/release/rbac"
 	"github.com/reeve/reeve/internal/suite"
 	"github.com/reeve/reeve/internal/suite/openshift"
 	"github.com/reeve/reeve/internal/suite/scenario"
 	"github.com/reeve/reeve/internal/suite/schema"
+	"github.com/reeve/reeve/internal/term"
 )
 
-func init() { commands = append(commands, newTest) }
-
 type testFlags struct {
-	pattern, matrix, junit string
-	quiet, update, rbac    bool
-	project                projectFlags
+	pattern, matrix, junit, reports string
+	quiet, update, rbac             bool
+	project                         projectFlags
 }
 
 func newTest(app App) *cobra.Command {
@@ -44,11 +42,10 @@ the checks that every sample of an operator gets, with or without a test file.`,
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			options := scenario.Options{Start: app.StartCluster, Project: f.project.location(nil), Update: f.update}
-			if f.rbac {
-				rbac.Enforce(&options)
-			}
-			scenarios := scenario.New(options)
+			scenarios := scenario.New(scenario.Options{
+				Start: f.project.starter(app), Project: f.project.location(nil), Update: f.update, RBAC: f.rbac,
+				Reports: f.reports,
+			})
 			err := f.run(cmd, paths, scenarios)
 			return cmp.Or(err, scenarios.Close())
 		},
@@ -57,9 +54,11 @@ the checks that every sample of an operator gets, with or without a test file.`,
 	flags.StringVar(&f.pattern, "run", "", "run only the cases whose name, or SUITE/NAME, matches `REGEX`")
 	flags.StringVar(&f.matrix, "matrix", "", "write each case's verdict and rule to `FILE`, as JSON")
 	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
+	flags.StringVar(&f.reports, "reports", "", "save the page of each failed case in `DIR` (default the temporary one)")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only failures")
 	flags.BoolVar(&f.update, "update", false, "write the golden files of scenarios instead of comparing with them")
-	flags.BoolVar(&f.rbac, "rbac", true, "run an operator with only the permissions that manifests gives it; with --rbac=false it is an administrator")
+	flags.BoolVar(&f.rbac, "rbac", true,
+		"run an operator with only the permissions that manifests gives it; with --rbac=false it is an administrator")
 	f.project.addTo(flags)
 	return cmd
 }
@@ -69,9 +68,11 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string, scenarios *scenario.
 	if err != nil {
 		return console.Usagef("--run: %w", err)
 	}
-	progress := console.NewProgress(cmd.ErrOrStderr())
+	progress := term.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
-	report := &suite.Report{Out: progress.Above(cmd.OutOrStdout()), Style: console.StyleFor(cmd.OutOrStdout()), Quiet: f.quiet}
+	report := &suite.Report{
+		Out: progress.Above(cmd.OutOrStdout()), Style: term.StyleFor(cmd.OutOrStdout()), Quiet: f.quiet,
+	}
 
 	suites, faults := scenarios.Discover(paths, schema.Format(), openshift.Format())
 	for _, fault := range faults {
@@ -87,7 +88,11 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string, scenarios *scenario.
 		done += len(results)
 		progress.Set(fmt.Sprintf("ran %d of %d cases", done, total))
 	}
-	switch err := errors.Join(report.Finish(), writeReport(f.matrix, report.WriteMatrix), writeReport(f.junit, report.WriteJUnit)); {
+	for _, sentence := range scenarios.Ports() {
+		fmt.Fprintln(report.Out, term.Printable(sentence))
+	}
+	err = errors.Join(report.Finish(), writeReport(f.matrix, report.WriteMatrix), writeReport(f.junit, report.WriteJUnit))
+	switch {
 	case err != nil || len(faults) > 0:
 		return &console.ExitError{Status: 2, Err: err}
 	case report.Failed > 0:

@@ -17,7 +17,8 @@ type ClusterFlags struct {
 
 // AddTo declares the flags.
 func (f *ClusterFlags) AddTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, ~/.kube/config, then in-cluster)")
+	flags.StringVar(&f.Kubeconfig, "kubeconfig", "",
+		"kubeconfig file (default $KUBECONFIG, ~/.kube/config, then in-cluster)")
 	flags.StringVar(&f.Context, "context", "", "kubeconfig context")
 }
 
@@ -25,7 +26,8 @@ func (f *ClusterFlags) AddTo(flags *pflag.FlagSet) {
 func (f *ClusterFlags) Config() (config *rest.Config, namespace string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.Kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.Context})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules,
+		&clientcmd.ConfigOverrides{CurrentContext: f.Context})
 	config, err = loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", Usagef("no cluster is configured: set KUBECONFIG or pass --kubeconfig")

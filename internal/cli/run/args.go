@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -14,7 +15,8 @@ import (
 
 // applyAnsibleArgs reads what ansible-operator would add to ansible-playbook's
 // command line. An argument that cannot be honoured is an error.
-func applyAnsibleArgs(line string, options *play.Options) error {
+// locate, if set, says where a file of variables is on this machine, or "" to do without it.
+func applyAnsibleArgs(line string, options *play.Options, locate func(file string) string) error {
 	words, err := process.Split(line)
 	if err != nil {
 		return err
@@ -36,6 +38,16 @@ func applyAnsibleArgs(line string, options *play.Options) error {
 		return fmt.Errorf("unexpected argument %q", set.Arg(0))
 	}
 	options.Verbosity += *verbosity
-	options.ExtraVars, err = playbook.ExtraVars(*extraVars, os.Stdin)
+	var located []string
+	for _, argument := range *extraVars {
+		if file, isFile := strings.CutPrefix(argument, "@"); isFile && locate != nil {
+			argument = "@" + locate(file)
+			if argument == "@" {
+				continue
+			}
+		}
+		located = append(located, argument)
+	}
+	options.ExtraVars, err = playbook.ExtraVars(located, os.Stdin)
 	return err
 }

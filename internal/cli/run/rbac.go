@@ -48,7 +48,8 @@ func (g rbacGate) judge(ctx context.Context, r *http.Request) (status int, err e
 	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return http.StatusUnauthorized, nil
 	}
-	who, err := g.tokens.TokenReviews().Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+	claim := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
+	who, err := g.tokens.TokenReviews().Create(ctx, claim, metav1.CreateOptions{})
 	if err != nil {
 		return http.StatusInternalServerError, err
 	}
@@ -58,12 +59,15 @@ func (g rbacGate) judge(ctx context.Context, r *http.Request) (status int, err e
 	user := who.Status.User
 	question := authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		NonResourceAttributes: &authorizationv1.NonResourceAttributes{Path: r.URL.Path, Verb: strings.ToLower(r.Method)},
+		NonResourceAttributes: &authorizationv1.NonResourceAttributes{
+			Path: r.URL.Path, Verb: strings.ToLower(r.Method),
+		},
 	}
 	for key, values := range user.Extra {
 		question.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	answer, err := g.access.SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
+	review := &authorizationv1.SubjectAccessReview{Spec: question}
+	answer, err := g.access.SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 	if err != nil {
 		return http.StatusInternalServerError, err
 	}

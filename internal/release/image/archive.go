@@ -63,9 +63,12 @@ func (i *Image) WriteTar(w io.Writer, tag name.Tag) error {
 	}
 	saved[0].RepoTags = []string{full}
 	top.ArtifactType = ""
-	top.Annotations = map[string]string{"io.containerd.image.name": full, "org.opencontainers.image.ref.name": tag.TagStr()}
+	top.Annotations = map[string]string{
+		"io.containerd.image.name": full, "org.opencontainers.image.ref.name": tag.TagStr(),
+	}
+	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{*top}}
 	return errors.Join(
-		a.addJSON("index.json", v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{*top}}),
+		a.addJSON("index.json", index),
 		a.addJSON("manifest.json", saved[:1]),
 		a.addJSON("oci-layout", map[string]string{"imageLayoutVersion": "1.0.0"}),
 		a.tar.Close())

@@ -3,8 +3,10 @@ package image
 import (
 	"bytes"
 	"context"
+	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,22 +16,36 @@ import (
 
 // Binary is reeve-operator for one architecture.
 type Binary struct {
-	// Arch is amd64 or arm64, and Origin is where the binary came from.
+	// Arch is as Go names it, and Origin is where the binary came from.
 	Arch, Origin string
 
 	content []byte
 	dynamic bool
+	// built is nil for a program that does not say which modules it has.
+	built *buildinfo.BuildInfo
 }
 
-var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
+var architectures = map[elf.Machine]string{
+	elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_PPC64: "ppc64le", elf.EM_S390: "s390x",
+}
+
+const platformNames = "linux/amd64, linux/arm64, linux/ppc64le or linux/s390x"
+
+// archOf returns the architecture of a program, or "" if images are not built for it.
+func archOf(program *elf.File) string {
+	if program.Class != elf.ELFCLASS64 || (program.Data == elf.ELFDATA2MSB) != (program.Machine == elf.EM_S390) {
+		return ""
+	}
+	return architectures[program.Machine]
+}
 
 // ParsePlatforms returns the architectures of platforms such as linux/arm64, sorted.
 func ParsePlatforms(platforms []string) ([]string, error) {
 	var archs []string
 	for _, platform := range platforms {
 		arch := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(platform), "linux/"), "/v8")
-		if arch != "amd64" && arch != "arm64" {
-			return nil, fmt.Errorf("the platform is %q: expected linux/amd64 or linux/arm64", platform)
+		if !slices.Contains(slices.Collect(maps.Values(architectures)), arch) {
+			return nil, fmt.Errorf("the platform is %q: expected %s", platform, platformNames)
 		}
 		archs = append(archs, arch)
 	}
@@ -45,7 +61,8 @@ func Binaries(ctx context.Context, archs, given []string, log func(string)) ([]B
 	wanted := slices.Clone(archs)
 	for _, path := range given {
 		binary, err := readBinary(path)
-		switch other, taken := found[binary.Arch]; {
+		other, taken := found[binary.Arch]
+		switch {
 		case err != nil:
 			return nil, err
 		case taken:
@@ -84,7 +101,8 @@ func obtainBinary(ctx context.Context, arch string, log func(string)) (Binary, e
 	dir, name := filepath.Dir(self), "reeve-operator-linux-"+arch
 	for _, candidate := range []string{name, "reeve-operator"} {
 		// The plain name may be a build for macOS, or one that needs this machine's C library.
-		if binary, err := readBinary(filepath.Join(dir, candidate)); err == nil && binary.Arch == arch && !binary.dynamic {
+		binary, err := readBinary(filepath.Join(dir, candidate))
+		if err == nil && binary.Arch == arch && !binary.dynamic {
 			log("using " + binary.Origin)
 			return binary, nil
 		}
@@ -92,7 +110,8 @@ func obtainBinary(ctx context.Context, arch string, log func(string)) (Binary, e
 	log("building reeve-operator for linux/" + arch + " with Go, which takes minutes the first time")
 	binary, err := compileBinary(ctx, arch, dir)
 	if err != nil {
-		return Binary{}, fmt.Errorf("there is no static %s in %s, and building one failed: %w\nName one with --operator-binary", name, dir, err)
+		return Binary{}, fmt.Errorf("there is no static %s in %s, and building one failed: %w\n"+
+			"Name one with --operator-binary", name, dir, err)
 	}
 	return binary, nil
 }
@@ -103,10 +122,11 @@ func readBinary(path string) (Binary, error) {
 		return Binary{}, err
 	}
 	program, err := elf.NewFile(bytes.NewReader(content))
-	if err != nil || architectures[program.Machine] == "" || program.Class != elf.ELFCLASS64 {
-		return Binary{}, fmt.Errorf("%s is not a Linux program for amd64 or arm64", path)
+	if err != nil || archOf(program) == "" {
+		return Binary{}, fmt.Errorf("%s is not a Linux program for %s", path, platformNames)
 	}
-	binary := Binary{Arch: architectures[program.Machine], Origin: path, content: content}
+	binary := Binary{Arch: archOf(program), Origin: path, content: content}
+	binary.built, _ = buildinfo.Read(bytes.NewReader(content))
 	var loaded uint64
 	for _, segment := range program.Progs {
 		binary.dynamic = binary.dynamic || segment.Type == elf.PT_INTERP

@@ -42,7 +42,7 @@ type Sources struct {
 // directory, where kubeconfigs and sample Secrets lie too. That is the watches
 // file and what it names, Ansible's own folders, and what those files refer to.
 func Collect(sources Sources) (Files, error) {
-	c := &collector{Sources: sources, root: sources.Settings.Root, files: Files{home: {mode: fs.ModeDir | 0o755}}, taken: map[string]bool{}}
+	c := newCollector(sources)
 	if err := c.addWatches(); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Collect(sources Sources) (Files, error) {
 	}
 	for _, name := range sources.Include {
 		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("--include %s: expected a path inside the operator's directory, relative to it", name)
+			return nil, fmt.Errorf("--include %s: expected a relative path inside the operator's directory", name)
 		}
 		c.wantOwn(name)
 	}
@@ -68,6 +68,10 @@ func Collect(sources Sources) (Files, error) {
 		}
 	}
 	return c.files, nil
+}
+
+func newCollector(sources Sources) *collector {
+	return &collector{Sources: sources, root: sources.Settings.Root, files: Files{}, taken: map[string]bool{}}
 }
 
 type collector struct {
@@ -110,6 +114,15 @@ func (c *collector) addWatches() error {
 		return err
 	}
 	c.files[home+"/watches.yaml"], c.taken["watches.yaml"] = file{content: text, mode: 0o644}, true
+	// A Deployment may name the file as the project does, or choose another of several.
+	others, _ := fs.Glob(os.DirFS(c.root), "watches*.y*ml")
+	if absolute, err := filepath.Abs(c.Watches.Path); err == nil && within(c.root, absolute) {
+		own, _ := filepath.Rel(c.root, absolute)
+		others = append(others, own)
+	}
+	for _, name := range others {
+		c.wantOwn(name)
+	}
 	for _, watch := range c.Watches.Watches {
 		targets := []string{watch.Role, watch.Playbook}
 		if watch.Finalizer != nil {
@@ -117,7 +130,8 @@ func (c *collector) addWatches() error {
 		}
 		for _, target := range targets {
 			if target != "" && !c.wantTarget(target, string(text)) {
-				return fmt.Errorf("%s: the image would not have %s: keep it in the operator's directory, and name it by a relative path", watch.Position, target)
+				return fmt.Errorf("%s: the image would not have %s: keep it in the operator's directory, and "+
+					"name it by a relative path", watch.Position, target)
 			}
 		}
 	}
@@ -128,8 +142,9 @@ func (c *collector) addWatches() error {
 func (c *collector) wantTarget(target, watchesText string) bool {
 	parent := filepath.Dir(target)
 	collection := filepath.Dir(parent)
+	isAbsolute := regexp.MustCompile(`[\s"']` + regexp.QuoteMeta(target)).MatchString(watchesText)
 	switch {
-	case regexp.MustCompile(`[\s"']`+regexp.QuoteMeta(target)).MatchString(watchesText) && !within("/"+home, target):
+	case isAbsolute && !within("/"+home, target):
 		return false
 	case filepath.Base(filepath.Dir(filepath.Dir(collection))) == "ansible_collections":
 		c.wantCollection(collection)
@@ -162,7 +177,7 @@ func (c *collector) copy(e entry, above []string) error {
 	case slices.Contains(above, real):
 		return fmt.Errorf("%s is a link to a folder above itself", e.from)
 	case c.bytes+info.Size() > mostBytes || len(c.files) > mostFiles:
-		return fmt.Errorf("%s: the operator's files pass the limit of %d MiB or %d files", e.from, mostBytes>>20, mostFiles)
+		return fmt.Errorf("%s: the files pass the limit of %d MiB or %d files", e.from, mostBytes>>20, mostFiles)
 	case info.IsDir():
 		return c.copyFolder(e, append(above, real))
 	case !info.Mode().IsRegular():
@@ -173,8 +188,9 @@ func (c *collector) copy(e entry, above []string) error {
 	if info.Mode()&0o100 != 0 {
 		copied.mode = 0o755
 	}
-	if _, present := c.files[path.Join(home, e.to)]; !present {
-		c.files[path.Join(home, e.to)], c.bytes = copied, c.bytes+info.Size()
+	at := path.Join(home, e.to)
+	if _, present := c.files[at]; !present {
+		c.files[at], c.bytes = copied, c.bytes+info.Size()
 		c.wantMentioned(e, content)
 	}
 	return err
@@ -188,10 +204,12 @@ func (c *collector) copyFolder(e entry, above []string) error {
 	// A role's tests often link back to the role, and nothing runs them in the image.
 	isRole := slices.ContainsFunc(children, func(child fs.DirEntry) bool { return child.Name() == "tasks" })
 	for _, child := range children {
-		if name := child.Name(); !litter.MatchString(name) && (!isRole || name != "molecule" && name != "tests") {
-			if err := c.copy(entry{filepath.Join(e.from, name), path.Join(e.to, name), e.bounds}, above); err != nil {
-				return err
-			}
+		name := child.Name()
+		if litter.MatchString(name) || isRole && (name == "molecule" || name == "tests") {
+			continue
+		}
+		if err := c.copy(entry{filepath.Join(e.from, name), path.Join(e.to, name), e.bounds}, above); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -208,11 +226,12 @@ var (
 // wantMentioned takes what a YAML file refers to: the root's other entries,
 // and roles that were installed on the roles path.
 func (c *collector) wantMentioned(e entry, content []byte) {
-	if extension := path.Ext(e.to); extension != ".yml" && extension != ".yaml" || strings.HasPrefix(e.to, ".ansible/") {
+	isYAML := strings.HasSuffix(e.to, ".yml") || strings.HasSuffix(e.to, ".yaml")
+	if !isYAML || c.root == "" || strings.HasPrefix(e.to, ".ansible/") {
 		return
 	}
 	mentions := pathIntoRoot.FindAllSubmatch(content, -1)
-	if path.Dir(e.to) == "." {
+	if path.Dir(e.to) == "." && !strings.HasPrefix(e.to, "watches") {
 		mentions = append(mentions, pathInPlaybook.FindAllSubmatch(content, -1)...)
 	}
 	for _, mention := range mentions {
@@ -228,7 +247,8 @@ func (c *collector) wantMentioned(e entry, content []byte) {
 
 // wantRole takes the first role of a name beside the playbooks or on the roles path, if there is one.
 func (c *collector) wantRole(name string) {
-	for _, dir := range slices.Concat([]string{filepath.Join(c.root, "roles")}, c.Settings.RolesPath, []string{c.root}) {
+	dirs := slices.Concat([]string{filepath.Join(c.root, "roles")}, c.Settings.RolesPath, []string{c.root})
+	for _, dir := range dirs {
 		role := filepath.Join(dir, name)
 		if !slices.ContainsFunc([]string{"tasks", "meta", "defaults"}, func(part string) bool {
 			_, err := os.Stat(filepath.Join(role, part))

@@ -31,7 +31,8 @@ func compileBinary(ctx context.Context, arch, ownDir string) (Binary, error) {
 	}
 	output := filepath.Join(scratch, "reeve-operator")
 	linker := fmt.Sprintf("-ldflags=-s -w -X %s/internal/version.release=%s", modulePath, version.Version())
-	build := goCommand(ctx, source, "build", "-trimpath", "-buildvcs=false", linker, "-o", output, "./cmd/reeve-operator")
+	build := goCommand(ctx, source,
+		"build", "-trimpath", "-buildvcs=false", linker, "-o", output, "./cmd/reeve-operator")
 	build.Env = append(build.Env, "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if said, err := build.CombinedOutput(); err != nil {
 		return Binary{}, fmt.Errorf("go build: %w\n%s", err, bytes.TrimSpace(said))
@@ -55,7 +56,8 @@ func findSource(ctx context.Context, ownDir, scratch string) (string, error) {
 	}
 	for _, dir := range places {
 		for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && slices.Contains(strings.Split(string(text), "\n"), "module "+modulePath) {
+			text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+			if err == nil && slices.Contains(strings.Split(string(text), "\n"), "module "+modulePath) {
 				return dir, nil
 			}
 		}

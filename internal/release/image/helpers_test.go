@@ -67,7 +67,10 @@ type workspace struct {
 
 func newWorkspace(t *testing.T, more string) *workspace {
 	w := &workspace{T: t, dir: t.TempDir()}
-	w.env = []string{"DOCKER_CONFIG=" + w.path("docker"), "ANSIBLE_COLLECTIONS_PATH=" + w.path("collections"), "ANSIBLE_ROLES_PATH=" + w.path("galaxy")}
+	w.env = []string{
+		"DOCKER_CONFIG=" + w.path("docker"), "ANSIBLE_COLLECTIONS_PATH=" + w.path("collections"),
+		"ANSIBLE_ROLES_PATH=" + w.path("galaxy"),
+	}
 	for _, file := range txtar.Parse([]byte(operatorFiles + more)).Files {
 		w.write(file.Name, file.Data)
 	}
@@ -78,7 +81,9 @@ func newWorkspace(t *testing.T, more string) *workspace {
 
 // program returns the headers of an executable with one segment.
 func program(machine elf.Machine, segment elf.ProgType) []byte {
-	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: 1, Phoff: 64, Ehsize: 64, Phentsize: 56, Phnum: 1}
+	header := elf.Header64{
+		Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: 1, Phoff: 64, Ehsize: 64, Phentsize: 56, Phnum: 1,
+	}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	content, _ := binary.Append(nil, binary.LittleEndian, header)
 	content, _ = binary.Append(content, binary.LittleEndian, elf.Prog64{Type: uint32(segment)})

@@ -8,7 +8,8 @@ package image
 import (
 	"context"
 	"fmt"
-	"slices"
+	"io/fs"
+	"maps"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/reeve/reeve/internal/project/launch"
 )
 
 // The layout of ansible-operator's image.
@@ -29,16 +32,21 @@ const (
 
 // Options say what goes into an image.
 type Options struct {
-	// Files are the operator's, from [Collect].
+	Tag name.Tag
+	// Files are the operator's, from [Collect]. Without them the image is a base for a Dockerfile.
 	Files Files
+	// Added are further files for each architecture, from [Add].
+	Added map[string]Files
 	// Binaries are reeve-operator for each platform, from [Binaries].
 	Binaries []Binary
 	// Base is an image's reference or a tar of one. Without it there is nothing but the operator.
 	Base string
-	// Programs are those that the operator runs. A base that lacks one gets a warning.
+	// Programs are those that the operator runs. An image that lacks one gets a warning.
 	Programs []string
-	// Env holds NAME=VALUE for each setting that the operator needs in its environment.
-	Env []string
+	// Dockerfile is the project's, with the variables and labels of the command line.
+	Dockerfile launch.Dockerfile
+	// Product describes the operator, for a base whose vendor demands it.
+	Product Product
 	// Log is told of progress and warnings.
 	Log func(message string)
 }
@@ -48,6 +56,8 @@ type Image struct {
 	platforms []v1.Image
 	// top is what a tag names: the only image, or an index of them all.
 	top artifact
+	// bases are the digests of what each platform is built on, unless that is nothing.
+	bases []v1.Hash
 }
 
 type artifact interface {
@@ -62,7 +72,8 @@ func (i *Image) Digest() (v1.Hash, error) { return i.top.Digest() }
 func ParseTag(text string) (name.Tag, error) {
 	named, err := reference.ParseNormalizedNamed(text)
 	if err != nil {
-		return name.Tag{}, fmt.Errorf("%q is not an image reference such as example.com/team/operator:v1: %w", text, err)
+		return name.Tag{}, fmt.Errorf("%q is not an image reference such as example.com/team/operator:v1: %w",
+			text, err)
 	}
 	if _, ok := named.(reference.Digested); ok {
 		return name.Tag{}, fmt.Errorf("%q has a digest, which only the build can decide: give a tag", text)
@@ -72,17 +83,19 @@ func ParseTag(text string) (name.Tag, error) {
 
 // Build assembles the image. It uses the network only for a base.
 func Build(ctx context.Context, options Options) (*Image, error) {
+	options.Log = withoutRepeats(options.Log)
 	built := &Image{}
 	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
 	for _, binary := range options.Binaries {
 		platform := v1.Platform{OS: "linux", Architecture: binary.Arch}
 		options.Log("assembling " + platform.String())
-		image, err := assemble(ctx, options, binary, platform)
+		image, err := built.assemble(ctx, options, binary, platform)
 		if err != nil {
 			return nil, err
 		}
 		built.platforms, built.top = append(built.platforms, image), image
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}})
+		entry := mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}}
+		index = mutate.AppendManifests(index, entry)
 	}
 	if len(built.platforms) > 1 {
 		built.top = index
@@ -90,33 +103,79 @@ func Build(ctx context.Context, options Options) (*Image, error) {
 	return built, nil
 }
 
-func assemble(ctx context.Context, options Options, binary Binary, platform v1.Platform) (v1.Image, error) {
-	if binary.dynamic && (options.Base == "" || options.Base == Scratch) {
-		return nil, fmt.Errorf("%s is linked dynamically, and would not start in an empty image: build it with CGO_ENABLED=0", binary.Origin)
+func withoutRepeats(log func(string)) func(string) {
+	said := map[string]bool{}
+	return func(message string) {
+		if !said[message] {
+			log(message)
+		}
+		said[message] = true
+	}
+}
+
+func (i *Image) assemble(ctx context.Context, options Options, binary Binary, platform v1.Platform) (v1.Image, error) {
+	onNothing := options.Base == "" || options.Base == Scratch
+	if binary.dynamic && onNothing {
+		return nil, fmt.Errorf("%s is linked dynamically, and would not start in an empty image: "+
+			"build it with CGO_ENABLED=0", binary.Origin)
 	}
 	base, err := openBase(ctx, options.Base, platform)
 	if err != nil {
 		return nil, fmt.Errorf("base %s: %w", options.Base, err)
 	}
+	if !onNothing {
+		digest, err := base.image.Digest()
+		if err != nil {
+			return nil, err
+		}
+		i.bases = append(i.bases, digest)
+	}
+	added := options.Added[binary.Arch]
 	for _, program := range options.Programs {
-		if !base.hasProgram(program) {
+		if !hasProgram(maps.Keys(base.paths), program) && !added.HasProgram(program) {
 			options.Log(fmt.Sprintf("warning: the operator runs %s, which %s does not seem to have", program, options.Base))
 		}
 	}
+	system, labels := base.missingSystemFiles(), options.Dockerfile.Labels
+	if base.isRedHats() {
+		maps.Copy(system, options.Product.licenses())
+		labels = options.Product.labels(options.Tag, labels, options.Log)
+	}
 	// What changes least comes first, so a new version of a role is a small push.
-	image := base.image
-	for _, part := range []struct {
-		what  string
-		files Files
-	}{
-		{"certificates and accounts", base.missingSystemFiles()},
-		{"reeve-operator", Files{
-			binaryPath:                     {content: binary.content, mode: 0o755},
-			"usr/local/bin/reeve-operator": {link: "ansible-operator", mode: 0o777},
-		}},
-		{"the operator's files", options.Files},
-	} {
-		layer, err := part.files.layer(ctx, base.paths, base.layerType)
+	image, err := base.with(ctx, part{"certificates and accounts", system}, part{"reeve-operator", Files{
+		binaryPath:                     {content: binary.content, mode: 0o755},
+		"usr/local/bin/reeve-operator": {link: "ansible-operator", mode: 0o777},
+	}}, part{"the operator's files", options.ownFiles(base, added)})
+	if err != nil {
+		return nil, err
+	}
+	return configure(image, platform, labels, func(config *v1.Config) { setCommand(config, options) })
+}
+
+func (o Options) ownFiles(base *base, added Files) Files {
+	own := Files{home: {mode: fs.ModeDir | 0o755}}
+	link := base.workDirLink(o.Dockerfile.WorkDir)
+	maps.Copy(own, link)
+	maps.Copy(own, o.Files)
+	for name, file := range added {
+		if rest, ok := strings.CutPrefix("/"+name, o.Dockerfile.WorkDir+"/"); ok && len(link) > 0 {
+			name = home + "/" + rest
+		}
+		own[name] = file
+	}
+	return own
+}
+
+// part is a layer in the making.
+type part struct {
+	what  string
+	files Files
+}
+
+func (b *base) with(ctx context.Context, parts ...part) (v1.Image, error) {
+	image := b.image
+	for _, part := range parts {
+		layer, err := part.files.layer(ctx, b.paths, b.layerType)
 		if err != nil {
 			return nil, err
 		}
@@ -125,30 +184,75 @@ func assemble(ctx context.Context, options Options, binary Binary, platform v1.P
 			return nil, err
 		}
 	}
-	return configure(image, platform, options.Env)
+	return image, nil
 }
 
 var epoch = time.Unix(0, 0).UTC()
 
-func configure(image v1.Image, platform v1.Platform, env []string) (v1.Image, error) {
+func configure(image v1.Image, platform v1.Platform, labels launch.Settings, edit func(*v1.Config)) (v1.Image, error) {
 	file, err := image.ConfigFile()
 	if err != nil {
 		return nil, err
 	}
 	file = file.DeepCopy()
 	file.OS, file.Architecture, file.Created = platform.OS, platform.Architecture, v1.Time{Time: epoch}
-	config := &file.Config
-	config.User, config.WorkingDir = fmt.Sprint(uid), "/"+home
-	config.Entrypoint, config.Cmd = []string{"/" + binaryPath, "run", "--watches-file=./watches.yaml"}, nil
-	sets := func(name string) func(string) bool {
-		return func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	if file.Config.Labels == nil {
+		file.Config.Labels = map[string]string{}
 	}
-	for _, entry := range append([]string{"HOME=/" + home}, env...) {
-		name, _, _ := strings.Cut(entry, "=")
-		config.Env = append(slices.DeleteFunc(config.Env, sets(name)), entry)
+	for _, label := range labels {
+		file.Config.Labels[label.Name] = label.Value
 	}
-	if !slices.ContainsFunc(config.Env, sets("PATH")) {
-		config.Env = append(config.Env, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
-	}
+	edit(&file.Config)
 	return mutate.ConfigFile(image, file)
+}
+
+func setCommand(config *v1.Config, options Options) {
+	dockerfile := options.Dockerfile
+	config.User, config.WorkingDir = fmt.Sprint(uid), "/"+home
+	// Whichever file was chosen is watches.yaml in the image.
+	_, args := launch.CutFlag(dockerfile.Args, "--watches-file")
+	config.Entrypoint = append([]string{"/" + binaryPath, "run", "--watches-file=./watches.yaml"}, args...)
+	_, config.Cmd = launch.CutFlag(dockerfile.Cmd, "--watches-file")
+
+	var env launch.Settings
+	for _, entry := range config.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		env = append(env, launch.Setting{Name: name, Value: value})
+	}
+	path, hasPath := env.Get("PATH")
+	env = env.With(launch.Setting{Name: "HOME", Value: launch.Home})
+	if options.Files == nil {
+		env = env.With(launch.Account...)
+	}
+	if !hasPath {
+		path = launch.DefaultPath
+		env = env.With(launch.Setting{Name: "PATH", Value: path})
+	}
+	config.Env = nil
+	for _, setting := range env.With(dockerfile.Env...) {
+		if setting.Name == "PATH" && setting.File != "" {
+			// The Dockerfile's $PATH is the base's.
+			setting.Value = strings.Replace(setting.Value, launch.DefaultPath, path, 1)
+		}
+		config.Env = append(config.Env, setting.String())
+	}
+}
+
+// OfFiles returns an image that holds files and runs nothing, as an OLM bundle's does.
+func OfFiles(ctx context.Context, contents map[string][]byte, labels launch.Settings) (*Image, error) {
+	platform := v1.Platform{OS: "linux", Architecture: "amd64"}
+	base, err := openBase(ctx, Scratch, platform)
+	if err != nil {
+		return nil, err
+	}
+	files := Files{}
+	for name, content := range contents {
+		files[name] = file{content: content, mode: 0o644}
+	}
+	image, err := base.with(ctx, part{"files", files})
+	if err != nil {
+		return nil, err
+	}
+	image, err = configure(image, platform, labels, func(*v1.Config) {})
+	return &Image{platforms: []v1.Image{image}, top: image}, err
 }

@@ -116,11 +116,20 @@ func TestBadInputWritesNothing(t *testing.T) {
 		{"", write("amd64", "#!/bin/sh"), 2, "not a Linux program"},
 		{"", write("amd64", string(program(elf.EM_X86_64, elf.PT_INTERP))), 1, "CGO_ENABLED=0"},
 		{"", write("op/watches.yaml", "- {group: a.io, version: v1, kind: A, role: none}"), 2, "none was not found"},
-		{"", write("op/watches.yaml", "- {group: a.io, version: v1, kind: A, role: ../docker}"), 2, "the image would not have"},
+		{
+			"", write("op/watches.yaml", "- {group: a.io, version: v1, kind: A, role: ../docker}"), 2,
+			"the image would not have",
+		},
 		{"", link("../../../docker/config.json"), 2, "outside"},
 		{"", link(".."), 2, "a folder above itself"},
-		{"", write(tasks, "- debug:\n- command: helm list"), 1, "main.yml:2: runs helm, which the image must have\nPass --base"},
-		{"", write(tasks, "- acme.tools.thing:"), 1, `"acme.tools.thing" is not native, and the collection acme.tools is not installed`},
+		{
+			"", write(tasks, "- debug:\n- command: helm list"), 1,
+			"main.yml:2: runs helm, which the image must have\nPass --base",
+		},
+		{
+			"", write(tasks, "- acme.tools.thing:"), 1,
+			`"acme.tools.thing" is not native, and the collection acme.tools is not installed`,
+		},
 	} {
 		w := newWorkspace(t, "-- docker/config.json --\n{}")
 		if c.prepare != nil {
@@ -148,7 +157,8 @@ func serveRegistry(t *testing.T) (host string, login remote.Option, dockerConfig
 	}))
 	t.Cleanup(server.Close)
 	host = server.Listener.Addr().String()
-	return host, remote.WithAuth(&authn.Basic{Username: "ci", Password: "test"}), fmt.Appendf(nil, `{"auths": {%q: {"auth": "Y2k6dGVzdA=="}}}`, host)
+	return host, remote.WithAuth(&authn.Basic{Username: "ci", Password: "test"}), fmt.Appendf(nil,
+		`{"auths": {%q: {"auth": "Y2k6dGVzdA=="}}}`, host)
 }
 
 func TestPushOfTwoPlatforms(t *testing.T) {
@@ -178,7 +188,8 @@ func TestPushOfTwoPlatforms(t *testing.T) {
 }
 
 func TestBase(t *testing.T) {
-	w := newWorkspace(t, "-- op/roles/note/tasks/main.yml --\n- command: helm list\n- command: {argv: [jq]}\n-- op/Dockerfile --\nENV ANSIBLE_JINJA2_NATIVE=true\n")
+	w := newWorkspace(t,
+		"-- op/roles/note/tasks/main.yml --\n- command: helm list\n- command: {argv: [jq]}\n-- op/Dockerfile --\nENV ANSIBLE_JINJA2_NATIVE=true\n")
 	host, login, dockerConfig := serveRegistry(t)
 	w.write("docker/config.json", dockerConfig)
 	base, err := crane.Image(map[string][]byte{"usr/bin/helm": []byte("helm"), "etc/passwd": []byte("its own")})
@@ -191,7 +202,9 @@ func TestBase(t *testing.T) {
 	check(t, crane.Save(base, tag.String(), w.path("base.tar")))
 
 	for _, source := range []string{tag.String(), "base.tar"} {
-		if _, stderr := w.reeve(0, build+"--base "+source); !strings.Contains(stderr, "runs jq") || strings.Contains(stderr, "helm") {
+		if _, stderr := w.reeve(
+			0, build+"--base "+source,
+		); !strings.Contains(stderr, "runs jq") || strings.Contains(stderr, "helm") {
 			t.Errorf("want a warning about jq alone: %s", stderr)
 		}
 		image := w.image("note-v1.tar")
@@ -234,18 +247,20 @@ func TestEntrypointReconciles(t *testing.T) {
 		_ = operator.Wait()
 	}()
 	w.reeve(0, "kubectl wait configmap/first --for=create --timeout=2m -n "+namespace)
-	if text, _ := w.reeve(0, "kubectl get configmap/first -o jsonpath={.data.text} -n "+namespace); text != "from the image" {
+	if text, _ := w.reeve(
+		0, "kubectl get configmap/first -o jsonpath={.data.text} -n "+namespace,
+	); text != "from the image" {
 		t.Errorf("the ConfigMap has %q", text)
 	}
 }
 
 // entrypoint runs an unpacked image. Root can confine it as a container runtime
-// would: to the image's files, and as the image's user.
+// would: to the image's files, and as any user in group 0, as OpenShift does.
 func entrypoint(t *testing.T, root string, config v1.Config, args ...string) *exec.Cmd {
 	command := &exec.Cmd{Args: slices.Concat(config.Entrypoint, args)}
 	if os.Geteuid() == 0 {
 		check(t, os.Chmod(root, 0o755))
-		command.SysProcAttr = &syscall.SysProcAttr{Chroot: root, Credential: &syscall.Credential{Uid: 1001}}
+		command.SysProcAttr = &syscall.SysProcAttr{Chroot: root, Credential: &syscall.Credential{Uid: 1000680000}}
 		root = "/"
 	}
 	command.Path, command.Dir = filepath.Join(root, config.Entrypoint[0]), filepath.Join(root, config.WorkingDir)

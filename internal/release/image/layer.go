@@ -53,7 +53,9 @@ func (f Files) writeTar(w io.Writer, existing map[string]bool) error {
 }
 
 func (f file) header(name string) *tar.Header {
-	header := &tar.Header{Name: name, Typeflag: tar.TypeReg, Size: int64(len(f.content)), Mode: int64(f.mode &^ fs.ModeDir), ModTime: epoch}
+	header := &tar.Header{
+		Name: name, Typeflag: tar.TypeReg, Size: int64(len(f.content)), Mode: int64(f.mode &^ fs.ModeDir), ModTime: epoch,
+	}
 	// OpenShift runs a Pod as any user, but always in group 0.
 	if strings.HasPrefix(name+"/", home+"/") {
 		header.Uid, header.Mode = uid, header.Mode|0o020

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -15,9 +14,10 @@ import (
 	"github.com/reeve/reeve/internal/version"
 )
 
-// registryOptions log in as Docker and Podman do: by their configuration and its credential helpers.
 func registryOptions(ctx context.Context) []remote.Option {
-	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("reeve/" + version.Version())}
+	return []remote.Option{
+		remote.WithContext(ctx), remote.WithAuthFromKeychain(logins()), remote.WithUserAgent("reeve/" + version.Version()),
+	}
 }
 
 // Push uploads what the registry lacks, and logs its progress.
@@ -52,8 +52,10 @@ func (i *Image) Push(ctx context.Context, tag name.Tag, log func(string)) error 
 }
 
 func explainRefusal(err error, tag name.Tag) error {
-	if refusal, ok := errors.AsType[*transport.Error](err); ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden) {
-		return fmt.Errorf("%w\nThe registry refused the credentials: run `docker login %s`, or set DOCKER_CONFIG", err, tag.RegistryStr())
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden) {
+		return fmt.Errorf("%w\nThe registry refused the credentials: run `docker login %s`, or `podman login`",
+			err, tag.RegistryStr())
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/preview"
+	"github.com/reeve/reeve/internal/project"
 )
 
 // Derived is what an operator's files say that it needs.
@@ -23,7 +24,7 @@ type Derived struct {
 	Rules Rules
 	// Notes say what could not be derived, and what was assumed.
 	Notes []string
-	// Stopped has a note for each sample whose dry run did not reach the end. See [Derived.AddRequested].
+	// Stopped has a note for each sample whose dry run did not reach the end.
 	Stopped []string
 
 	kinds *preview.Resolver
@@ -33,32 +34,33 @@ type Derived struct {
 
 type deriver struct {
 	*needs
-	operator *preview.Operator
-	kinds    *preview.Resolver
+	operator *project.Operator
 	// defined are the kinds of which a sample's run wrote a whole definition.
 	defined map[string]bool
 	stopped []string
 }
 
-// sampleNamespace is for samples that name none. No role names it, which tells a resource's own namespace from a fixed one.
+// sampleNamespace is for samples that name none. No role
+// names it, which tells a resource's own namespace from a fixed one.
 const sampleNamespace = "reeve-sample"
 
 // Derive returns what the runtime itself needs, what dry runs of the samples
 // ask for, what the tasks can be seen to need, and the rules of [ExtraFile].
 // It reaches no cluster. An error is a fault in the operator's files.
-func Derive(ctx context.Context, operator *preview.Operator) (*Derived, error) {
-	kinds, err := operator.Resolver(ctx)
+func Derive(ctx context.Context, operator *project.Operator) (*Derived, error) {
+	defer operator.Pod.SetEnv()()
+	kinds, err := preview.NewResolver(ctx, operator)
 	if err != nil {
 		return nil, err
 	}
-	d := &deriver{needs: newNeeds(), operator: operator, kinds: kinds, defined: map[string]bool{}}
+	d := &deriver{needs: newNeeds(kinds), operator: operator, defined: map[string]bool{}}
 	derived := &Derived{kinds: kinds, pruning: map[schema.GroupKind]bool{}}
 	if err := d.readExtra(); err != nil {
 		return nil, err
 	}
 	d.allow(Own, coordinationv1.GroupName, "leases", "get", "create", "update")
 	d.allow(Own, "", "events", "create", "patch")
-	for _, watch := range operator.Program().Watches {
+	for _, watch := range operator.Program.Watches {
 		resource, err := d.resolve(ctx, watch.GroupVersion().String(), watch.Kind)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", watch.Position, err)
@@ -77,14 +79,14 @@ func Derive(ctx context.Context, operator *preview.Operator) (*Derived, error) {
 }
 
 func (d *deriver) resolve(ctx context.Context, apiVersion, kind string) (*kube.Resource, error) {
-	resource, guessed, err := d.kinds.Resolve(ctx, apiVersion, kind)
-	if guessed {
-		d.noteGuess(resource)
+	resource, assumed, err := d.kinds.Resolve(ctx, apiVersion, kind)
+	if assumed {
+		d.noteAssumed(resource)
 	}
 	return resource, err
 }
 
-func (d *deriver) noteGuess(resource *kube.Resource) {
+func (d *deriver) noteAssumed(resource *kube.Resource) {
 	d.notef("no CRD defines %s, so its plural is taken to be %s", resource.GroupKind(), resource.Resource)
 }
 
@@ -95,13 +97,16 @@ func (d *deriver) serve(watch *runner.Watch, resource *kube.Resource) {
 	if watch.ManageStatus && resource.HasSubresource("status") {
 		d.allow(scope, resource.Group, resource.Resource+"/status", "patch")
 	}
+	// Where owner references are enforced, as on OpenShift, a child can block its owner's deletion only with this.
+	d.allow(scope, resource.Group, resource.Resource+"/finalizers", "update")
 	d.allow(scope, "", "events", "create", "patch")
 }
 
 func (d *deriver) runSamples(ctx context.Context, watch *runner.Watch) error {
 	var existing, samples []manifest.Object
 	for _, object := range slices.Concat(d.operator.Samples, d.operator.Inputs) {
-		if object = atHome(object); object.GroupVersionKind() == watch.GroupVersionKind {
+		object = atHome(object)
+		if object.GroupVersionKind() == watch.GroupVersionKind {
 			samples = append(samples, object)
 		} else {
 			existing = append(existing, object)
@@ -110,13 +115,13 @@ func (d *deriver) runSamples(ctx context.Context, watch *runner.Watch) error {
 	if len(samples) == 0 {
 		d.notef("there is no sample of %s, so its role was read but not run", watch.Kind)
 	}
-	renders := []func(context.Context, manifest.Object, []manifest.Object) (*preview.Rendered, error){d.operator.Render}
+	renderers := []preview.Renderer{{Operator: d.operator, Existing: existing}}
 	if watch.Finalizer != nil {
-		renders = append(renders, d.operator.RenderFinalizer)
+		renderers = append(renderers, preview.Renderer{Operator: d.operator, Existing: existing, Finalize: true})
 	}
 	for _, sample := range samples {
-		for _, render := range renders {
-			rendered, err := render(ctx, sample, existing)
+		for _, renderer := range renderers {
+			rendered, err := renderer.Render(ctx, sample)
 			if err != nil {
 				return err
 			}
@@ -138,12 +143,15 @@ func atHome(object manifest.Object) manifest.Object {
 func (d *deriver) addRun(watch *runner.Watch, sample manifest.Object, rendered *preview.Rendered) {
 	if rendered.Failure != "" {
 		first, _, _ := strings.Cut(rendered.Failure, "\n")
-		d.stopped = append(d.stopped, fmt.Sprintf("%s: the dry run of this sample stopped, so later tasks were read but not run: %s", sample.File, first))
+		const stopped = "%s: the dry run of this sample stopped, so later tasks were read but not run: %s"
+		d.stopped = append(d.stopped, fmt.Sprintf(stopped, sample.File, first))
 	}
-	for _, use := range rendered.Uses {
+	for _, request := range rendered.Requests {
+		use := useIn(request)
+		use.owner = rendered.Resource.Name
 		d.use(scopeOf(use, rendered.Resource.Namespace), use, watch.Prune)
 		if _, known := d.kinds.Find(use.GroupResource()); !known {
-			d.noteGuess(use.Resource)
+			d.noteAssumed(use.Resource)
 		}
 		if use.Verb == "create" && use.Group == rbacv1.GroupName {
 			d.defined[use.Kind] = true

@@ -38,12 +38,14 @@ func (d *deriver) readExtra() error {
 		if _, isList := tree.Value.([]any); err == nil && tree.Value != nil && !isList {
 			err = tree.Errorf("expected a list of rules, as below a Role's `rules:`")
 		}
-		if faults = append(faults, err); err != nil {
+		faults = append(faults, err)
+		if err != nil {
 			continue
 		}
 		for _, item := range tree.Children() {
 			rule, err := decodeRule(item)
-			if faults = append(faults, err); err == nil {
+			faults = append(faults, err)
+			if err == nil {
 				d.addExtra(rule)
 			}
 		}
@@ -79,10 +81,13 @@ func (d *deriver) addExtra(rule extraRule) {
 		for _, name := range rule.Resources {
 			scope := Watched
 			parent, _, _ := strings.Cut(name, "/")
-			if kind, known := d.kinds.Find(schema.GroupResource{Group: group, Resource: parent}); rule.ClusterWide || known && !kind.Namespaced {
+			kind, known := d.kinds.Find(schema.GroupResource{Group: group, Resource: parent})
+			if rule.ClusterWide || known && !kind.Namespaced {
 				scope = ClusterWide
 			}
-			d.add(scope, rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{name}, ResourceNames: rule.ResourceNames, Verbs: rule.Verbs})
+			d.add(scope, rbacv1.PolicyRule{
+				APIGroups: []string{group}, Resources: []string{name}, ResourceNames: rule.ResourceNames, Verbs: rule.Verbs,
+			})
 		}
 	}
 }

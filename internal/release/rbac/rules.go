@@ -1,8 +1,6 @@
-// Package rbac works out the least that an operator must be allowed, and runs
-// it on a development cluster with just that.
+// Package rbac works out the least that an operator must be allowed.
 //
-// [Derive] reads the operator's files, a [Recorder] adds what its scenarios
-// request, and an [Account] holds the result on a cluster.
+// [Derive] reads the operator's files, and a [Policy] adds what its scenarios request.
 package rbac
 
 import (
@@ -101,7 +99,8 @@ func (r Rules) covers(p permission) bool {
 
 // Binds reports whether the operator may bind a ClusterRole or Role by its name.
 func (r Rules) Binds(kind, name string) bool {
-	return r.in(Watched, ClusterWide).set[permission{group: rbacv1.GroupName, resource: roleResource(kind), name: name, verb: "bind"}]
+	bind := permission{group: rbacv1.GroupName, resource: roleResource(kind), name: name, verb: "bind"}
+	return r.in(Watched, ClusterWide).set[bind]
 }
 
 // Policy returns the permissions of some scopes, in a fixed order. Resources
@@ -110,7 +109,8 @@ func (r Rules) Policy(scopes ...Scope) []rbacv1.PolicyRule {
 	wanted, verbs := r.in(scopes...), map[permission][]string{}
 	for p := range wanted.set {
 		verb, unnamed := p.verb, p
-		if unnamed.name = ""; p.name == "" || !wanted.set[unnamed] {
+		unnamed.name = ""
+		if p.name == "" || !wanted.set[unnamed] {
 			p.verb = ""
 			verbs[p] = append(verbs[p], verb)
 		}
@@ -123,11 +123,13 @@ func (r Rules) Policy(scopes ...Scope) []rbacv1.PolicyRule {
 			rules = append(rules, rule)
 			continue
 		}
-		if rule.APIGroups = []string{p.group}; p.name != "" {
+		rule.APIGroups = []string{p.group}
+		if p.name != "" {
 			rule.ResourceNames = []string{p.name}
 		}
 		i := slices.IndexFunc(rules, func(other rbacv1.PolicyRule) bool {
-			return slices.Equal(other.APIGroups, rule.APIGroups) && slices.Equal(other.Verbs, rule.Verbs) && slices.Equal(other.ResourceNames, rule.ResourceNames)
+			return slices.Equal(other.APIGroups, rule.APIGroups) && slices.Equal(other.Verbs, rule.Verbs) &&
+				slices.Equal(other.ResourceNames, rule.ResourceNames)
 		})
 		if i < 0 {
 			i, rules = len(rules), append(rules, rule)
@@ -138,11 +140,11 @@ func (r Rules) Policy(scopes ...Scope) []rbacv1.PolicyRule {
 }
 
 func comparePermissions(a, b permission) int {
-	return cmp.Or(cmp.Compare(a.url, b.url), cmp.Compare(a.group, b.group), cmp.Compare(a.resource, b.resource), cmp.Compare(a.name, b.name))
+	return slices.Compare([]string{a.url, a.group, a.resource, a.name}, []string{b.url, b.group, b.resource, b.name})
 }
 
 // verbOrder puts reads before writes, as people write them.
-var verbOrder = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "bind", "escalate"}
+var verbOrder = strings.Fields("get list watch create update patch delete deletecollection bind escalate")
 
 func compareVerbs(a, b string) int {
 	return cmp.Or(cmp.Compare(slices.Index(verbOrder, a), slices.Index(verbOrder, b)), cmp.Compare(a, b))
@@ -169,5 +171,6 @@ func (r Rules) Lines() (lines []string) {
 }
 
 func hasWildcard(rule rbacv1.PolicyRule) bool {
-	return strings.Contains(strings.Join(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs, rule.NonResourceURLs), ""), "*")
+	words := slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs, rule.NonResourceURLs)
+	return strings.Contains(strings.Join(words, ""), "*")
 }

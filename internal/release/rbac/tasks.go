@@ -9,7 +9,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/reeve/reeve/internal/check"
-	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/operator/runner"
 )
 
@@ -22,7 +21,7 @@ func (d *deriver) readTasks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	prune := slices.ContainsFunc(d.operator.Program().Watches, func(w *runner.Watch) bool { return w.Prune })
+	prune := slices.ContainsFunc(d.operator.Program.Watches, func(w *runner.Watch) bool { return w.Prune })
 	for _, access := range report.Access {
 		d.addAccess(ctx, access, prune)
 	}
@@ -40,7 +39,8 @@ func (d *deriver) readTasks(ctx context.Context) error {
 func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool) {
 	at := d.relative(access.Position.String())
 	if access.Computed() {
-		d.notef("%s: the kind is computed, so only those that a sample or a scenario reaches are allowed: add others to %s", at, ExtraFile)
+		d.notef("%s: the kind is computed, so only those that a sample or a scenario reaches are allowed: "+
+			"add others to %s", at, ExtraFile)
 		return
 	}
 	resource, err := d.resolve(ctx, access.APIVersion, access.Kind)
@@ -49,23 +49,27 @@ func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool
 		resource, err = d.resolve(ctx, group+"/v1", access.Kind)
 	}
 	if err != nil {
-		d.notef("%s: %s %s is not a known kind, so it gets no rule: add one to %s", at, access.APIVersion, access.Kind, ExtraFile)
+		d.notef("%s: %s %s is not a known kind, so it gets no rule: add one to %s",
+			at, access.APIVersion, access.Kind, ExtraFile)
 		return
 	}
 	for _, verb := range access.Verbs {
-		d.use(usualScope(resource), kube.Use{Ref: resource.Ref("", ""), Subresource: access.Subresource, Verb: verb}, prune)
+		use := resourceUse{Ref: resource.Ref("", ""), Subresource: access.Subresource, Verb: verb}
+		d.use(usualScope(resource), use, prune)
 	}
 	switch {
 	case resource.Group != rbacv1.GroupName || !slices.Contains(access.Verbs, "create"):
 	case access.Binds.Name != "":
-		d.bound = append(d.bound, binding{usualScope(resource), rbacv1.RoleRef{Kind: access.Binds.Kind, Name: access.Binds.Name}})
+		role := rbacv1.RoleRef{Kind: access.Binds.Kind, Name: access.Binds.Name}
+		d.bound = append(d.bound, binding{usualScope(resource), role})
 	case !d.defined[resource.Kind]:
-		d.notef("%s: no dry run makes this %s, so what it grants is allowed only if a run on the embedded cluster does", at, resource.Kind)
+		d.notef("%s: no dry run makes this %s, so what it grants is allowed only if a run on the embedded cluster does",
+			at, resource.Kind)
 	}
 }
 
 // relative shortens a position in the operator's directory.
 func (d *deriver) relative(position string) string {
-	root := d.operator.Program().Engine.Settings().Root
+	root := d.operator.Program.Engine.Settings().Root
 	return strings.TrimPrefix(position, root+string(filepath.Separator))
 }

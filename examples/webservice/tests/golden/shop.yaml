@@ -2,6 +2,8 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
+  labels:
+    app.kubernetes.io/version: "1.27"
   name: shop
   namespace: crd-lab
   ownerReferences:

@@ -35,7 +35,6 @@
       login_user: "{{ secrets.resources[0].data.username | b64decode | trim | string }}"
       login_password: "{{ secrets.resources[0].data.password | b64decode | string }}"
       vhost: "{{ vhost | string }}"
-  no_log: true
 
 - name: Work on the broker
   module_defaults:

@@ -1,0 +1,1 @@
+- {group: isolation.example.com, version: v1, kind: Tenant, role: tenant}
