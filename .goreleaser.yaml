@@ -16,13 +16,13 @@ builds:
     binary: reeve-operator-linux-{{ .Arch }}
     no_unique_dist_dir: true
     goos: [linux]
-    goarch: [amd64, arm64]
+    goarch: [amd64, arm64, ppc64le, s390x]
     env: *env
     flags: *flags
     ldflags: *ldflags
     mod_timestamp: "{{ .CommitTimestamp }}"
 
-# Every archive has both Linux operators beside reeve, so `reeve build` needs no Go.
+# Every archive has all four Linux operators beside reeve, so `reeve build` needs no Go.
 archives:
   - ids: [reeve]
     formats: [tar.gz]

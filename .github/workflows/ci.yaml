@@ -17,9 +17,11 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      # go-version-file would take go.mod's exact patch, without the security fixes since.
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
       # .ci/run installs the programs that the tests compare with.
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
@@ -33,6 +35,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
       - run: go build -trimpath ./cmd/...
         env: {CGO_ENABLED: "0", GOOS: darwin, GOARCH: arm64}
