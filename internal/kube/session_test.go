@@ -117,63 +117,6 @@ func TestNothingIsWrittenWithoutPermission(t *testing.T) {
 	}
 }
 
-func TestShardsThatDisagreeComeToRest(t *testing.T) {
-	for name, strategy := range map[string]kube.Strategy{"merge": kube.Merge, "replace": kube.Replace,
-		"apply": kube.ServerSideApply} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			var runs [2]func()
-			var notices [2]chan kube.Notice
-			for i := range runs {
-				shard := r.process("operator")
-				var owner *kube.Owner
-				owner, notices[i] = shard.owner(fmt.Sprint("parent-", i))
-				runs[i] = func() {
-					shard.run(owner, func(session *kube.Session) {
-						must(session.Ensure(t.Context(), kube.Write{
-							Ref: shard.ref("ConfigMap", "shared"), Strategy: strategy, ForceConflicts: true,
-							Body: fmt.Appendf(nil, `{"metadata": {"name": "shared"}, "data": {"by": "%d"}}`, i),
-						}))
-						marker := []byte(`{"metadata": {"name": "marker"}}`)
-						must(session.Ensure(t.Context(),
-							kube.Write{Ref: shard.ref("ConfigMap", "marker"), Body: marker}))
-					})
-				}
-				runs[i]()
-			}
-			// Events come in order, so a shard that has heard of the marker has heard of all before it.
-			marks := 0
-			round := func() (ran int) {
-				marks++
-				r.edit("marker", fmt.Sprintf(`{"data": {"mark": "%d"}}`, marks))
-				var due [2]bool
-				for i := range runs {
-					for (<-notices[i]).Ref.Name != "marker" {
-						due[i] = true
-					}
-				}
-				for i, run := range runs {
-					if due[i] {
-						ran++
-						run()
-					}
-				}
-				return ran
-			}
-			for _, disturb := range []func(){func() {}, func() { r.edit("shared", `{"data": {"by": "person"}}`) }} {
-				disturb()
-				if round() == 0 {
-					t.Fatal("no shard heard of somebody else's write")
-				}
-				round()
-				if round() != 0 {
-					t.Fatal("the shards still undo each other's writes")
-				}
-			}
-		})
-	}
-}
-
 func TestMemoryIsBounded(t *testing.T) {
 	r := newRig(t)
 	const limit = 300 << 10

@@ -171,7 +171,7 @@ func (w *kindWatch) observe(meta *metav1.ObjectMeta, exists bool, listed instant
 		}
 		// A list may hide somebody's edit behind a shard's write.
 		if exists && listed == 0 {
-			is.basedOn = k.cluster.basedOn(meta.Annotations)
+			is.basedOn = k.cluster.basedOn(meta)
 		}
 		e.rewindTo(is.version, listed)
 		e.observe(is)

@@ -155,6 +155,7 @@ func (s *Session) Patch(ctx context.Context, p Patch) (_ Change, err error) {
 	live, err := s.look(ctx, t, p.Ref, false)
 	if live != nil {
 		live = s.tracker.Reading(ctx, p.Ref, live)
+		r.params = s.signature(p, live)
 	}
 	switch {
 	case err != nil:
