@@ -24,11 +24,12 @@ type Usage struct {
 	PeakMiB float64
 }
 
-// Binary builds cmd/NAME once and returns its path. For reeve itself,
-// $REEVE_TEST_BINARY names one that is already built.
+// Binary builds cmd/NAME once and returns its path, unless the variable that tests read names one that is built.
 func (b *Bench) Binary(name string) (string, error) {
-	if path := os.Getenv("REEVE_TEST_BINARY"); path != "" && name == "reeve" {
-		return path, nil
+	variables := map[string]string{"reeve": "REEVE_TEST_BINARY", "reeve-operator": "REEVE_TEST_OPERATOR"}
+	built := os.Getenv(variables[name])
+	if built != "" {
+		return built, nil
 	}
 	if path, ok := b.session.binaries[name]; ok {
 		return path, nil

@@ -41,7 +41,7 @@ type Budget struct {
 // New returns the budget of a container with a memory limit of so many bytes.
 func New(limit int) *Budget {
 	b := &Budget{limit: limit, share: limit / 4, total: limit / 2, smallPool: limit / 16, large: map[*Account]bool{}}
-	b.commands.limit, b.commands.pool = limit, limit/4
+	b.commands.guard.limit, b.commands.pool = limit, commandPool(limit)
 	return b
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -164,8 +165,32 @@ func TestACommandThatOutgrowsTheContainerIsKilled(t *testing.T) {
 		t.Fatal(err)
 	}
 	command.Started(child.Process.Pid)
+	// The operator may be too busy to look.
+	command.commands.mu.Lock()
 	_ = child.Wait()
+	command.commands.mu.Unlock()
 	if err := command.End(); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheLargestCommandsGoFirstAndOrdinaryOnesStay(t *testing.T) {
+	for _, test := range []struct {
+		operator    int
+		sizes, want []int
+	}{
+		{operator: 100, sizes: []int{300, 10}},
+		{operator: 200, sizes: []int{150, 30, 140}, want: []int{0}},
+		{operator: 380, sizes: []int{50, 30, 60}, want: []int{2, 0}},
+		{operator: 450, sizes: []int{30, 31, 29, 28}},
+		{operator: 450, sizes: []int{30, 31, 29, 28, 27}, want: []int{1}},
+	} {
+		sizes := map[int]int{}
+		for group, size := range test.sizes {
+			sizes[group] = size * mebibyte
+		}
+		if got, _ := overLimit(sizes, test.operator*mebibyte, 512*mebibyte); !slices.Equal(got, test.want) {
+			t.Errorf("%+v: got %v", test, got)
+		}
 	}
 }

@@ -2,12 +2,8 @@ package budget
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
-	"strconv"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -16,18 +12,24 @@ const (
 	expectedSize = 32 * mebibyte
 	minSize      = 4 * mebibyte
 	timeToGrow   = time.Second
-	samplePeriod = 25 * time.Millisecond
+	samplePeriod = 50 * time.Millisecond
 )
+
+// commandPool is the part of the container's limit that is for the commands that run at once.
+func commandPool(limit int) int { return limit / 4 }
 
 // commands admits child processes while the container can afford them. Only they wait for one another.
 type commands struct {
-	limit, pool int
+	pool  int
+	guard guard
 
 	// mu guards all below, and the fields of each Command.
 	mu       sync.Mutex
 	running  []*Command
 	waiting  []*Command
 	sampling bool
+	// workers is the memory that is set aside for processes which outlast runs.
+	workers int
 }
 
 // Command is the place of one child process and all that it starts. A nil Command has no limit.
@@ -37,7 +39,8 @@ type Command struct {
 	admitted time.Time
 	// group is the process group, once it has started, and size the most that it was seen to hold.
 	group, size int
-	killed      error
+	// setAside is a worker's part of [commands.workers].
+	setAside int
 }
 
 // AdmitCommand waits until there is room for one more command of the context's run. The caller must end it.
@@ -47,6 +50,9 @@ func AdmitCommand(ctx context.Context) (*Command, error) {
 		return nil, nil
 	}
 	c := &a.budget.commands
+	if err := c.guard.start(); err != nil {
+		return nil, err
+	}
 	command := &Command{commands: c, turn: make(chan struct{})}
 	c.mu.Lock()
 	c.waiting = append(c.waiting, command)
@@ -66,6 +72,7 @@ func AdmitCommand(ctx context.Context) (*Command, error) {
 	}
 }
 
+// admit needs c.mu.
 func (c *commands) admit() {
 	used := 0
 	for _, command := range c.running {
@@ -81,6 +88,7 @@ func (c *commands) admit() {
 		next.admitted = time.Now()
 		close(next.turn)
 	}
+	leaveToCommands(used + c.workers)
 	if len(c.running) > 0 && !c.sampling {
 		c.sampling = true
 		go c.sample()
@@ -106,8 +114,26 @@ func (command *Command) End() error {
 	defer c.mu.Unlock()
 	isThis := func(other *Command) bool { return other == command }
 	c.running, c.waiting = slices.DeleteFunc(c.running, isThis), slices.DeleteFunc(c.waiting, isThis)
+	c.workers -= command.setAside
 	c.admit()
-	return command.killed
+	return c.guard.verdict(command.group)
+}
+
+// AdmitWorker sets bytes aside for a process that serves many runs, and so waits for no turn. The caller must end it.
+func AdmitWorker(ctx context.Context, bytes int) (*Command, error) {
+	a := Of(ctx)
+	if a == nil {
+		return nil, nil
+	}
+	c := &a.budget.commands
+	if err := c.guard.start(); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.workers += bytes
+	c.admit()
+	return &Command{commands: c, setAside: bytes}, nil
 }
 
 // sample measures the commands for as long as there are any.
@@ -115,61 +141,15 @@ func (c *commands) sample() {
 	for more := true; more; {
 		time.Sleep(samplePeriod)
 		c.mu.Lock()
-		c.measure()
+		sizes := groupSizes(func(group int) bool {
+			return slices.ContainsFunc(c.running, func(command *Command) bool { return command.group == group })
+		})
+		for _, command := range c.running {
+			command.size = max(command.size, sizes[command.group])
+		}
 		c.admit()
 		more = len(c.running) > 0
 		c.sampling = more
 		c.mu.Unlock()
-	}
-}
-
-// measure kills the largest commands if the kernel would otherwise soon kill the operator.
-func (c *commands) measure() {
-	sizes := map[int]int{}
-	for _, command := range c.running {
-		if command.group != 0 && command.killed == nil {
-			sizes[command.group] = 0
-		}
-	}
-	addProcesses(sizes)
-	sum := 0
-	for _, command := range c.running {
-		command.size, sum = max(command.size, sizes[command.group]), sum+sizes[command.group]
-	}
-	leaveToCommands(sum)
-	// There is no time to collect garbage first: a command can take a gigabyte in a second.
-	room := c.limit/4*3 - residentGo()
-	largestFirst := func(a, b *Command) int { return sizes[b.group] - sizes[a.group] }
-	for _, command := range slices.SortedFunc(slices.Values(c.running), largestFirst) {
-		size := sizes[command.group]
-		// Go gives back what ordinary commands need, so those are left alone while they fit their pool.
-		ordinary := size <= expectedSize && sum <= c.pool
-		if sum <= room || size == 0 || ordinary || sum <= c.pool && sum <= room+c.limit/16 {
-			return
-		}
-		command.killed = fmt.Errorf("the command was killed at %d MiB, since the operator's memory limit of %d MiB "+
-			"has no room for more: raise the container's memory limit", size/mebibyte, c.limit/mebibyte)
-		_ = syscall.Kill(-command.group, syscall.SIGKILL) // It may just have ended.
-		sum -= size
-	}
-}
-
-// addProcesses adds each process's private memory to its group, if that is in sizes. Without /proc it adds nothing.
-func addProcesses(sizes map[int]int) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		group, _ := syscall.Getpgid(pid)
-		if _, wanted := sizes[group]; !wanted {
-			continue
-		}
-		// A process that has ended meanwhile reads as nothing.
-		var virtual, resident, shared int
-		text, _ := os.ReadFile("/proc/" + entry.Name() + "/statm")
-		_, _ = fmt.Sscan(string(text), &virtual, &resident, &shared)
-		sizes[group] += (resident - shared) * os.Getpagesize()
 	}
 }

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"runtime"
@@ -34,7 +35,8 @@ var heap struct {
 
 // ForProcess returns the budget of this process, and holds Go's collector to it. The limit is the
 // container's or the machine's, or less if GOMEMLIMIT says so, which is taken to be nine tenths of it.
-func ForProcess() *Budget {
+func ForProcess(ctx context.Context) *Budget {
+	paceCollections(ctx)
 	found, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
 	if err != nil {
 		found = math.MaxInt
@@ -134,11 +136,6 @@ func promise(bytes int) (promised bool, err error) {
 
 // liveHeap is what the last collection found in use.
 func liveHeap() int { return readMetric("/gc/heap/live:bytes") }
-
-// residentGo is the memory that Go has and has not given back.
-func residentGo() int {
-	return readMetric("/memory/classes/total:bytes") - readMetric("/memory/classes/heap/released:bytes")
-}
 
 func readMetric(name string) int {
 	sample := []metrics.Sample{{Name: name}}

@@ -3,8 +3,11 @@ package operator_test
 import (
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/reeve/reeve/internal/testenv"
 )
 
 // limited starts the operator as in a container of one CPU and 256 MiB, where one run may hold 64 MiB.
@@ -35,6 +38,36 @@ func TestARunPastItsShareFailsAlone(t *testing.T) {
 		r.delete(r.kind, name)
 	}
 	r.widget("modest", "count: 1000, size: 200000, lines: 20000, length: 100000")
+	r.ready("modest")
+}
+
+func TestAProcessThatOutgrowsTheContainerFailsAlone(t *testing.T) {
+	testenv.Program(t, "ansible-playbook")
+	if runtime.GOOS != "linux" {
+		t.Skip("processes are measured through /proc")
+	}
+	r := newRig(t, "", `- shell: (head -c {{ command | int }} /dev/zero; sleep 600) | tail
+  when: command is defined
+- debug: {msg: "{{ plugin | hoard }}"}
+  when: plugin is defined`+configMap+`
+-- roles/widget/filter_plugins/hoard.py --
+import time
+
+def hoard(size):
+    held = b"x" * size
+    time.sleep(600)
+
+class FilterModule:
+    def filters(self):
+        return {"hoard": hoard}
+`)
+	r.limited()
+	for name, line := range map[string]int{"command": 1, "plugin": 3} {
+		r.widget(name, name+": 300000000")
+		r.fails(name, fmt.Sprintf("main.yml:%d", line), "was killed at", "limit of 256 MiB")
+		r.delete(r.kind, name)
+	}
+	r.widget("modest", "")
 	r.ready("modest")
 }
 

@@ -21,7 +21,7 @@ const (
 	closedLife = time.Second
 )
 
-// affordableWorkers leaves most of a small container to the runs: a worker holds about 60 MiB.
+// affordableWorkers leaves most of a small container to the runs.
 func affordableWorkers() int {
 	const limitForEach = 192 << 20
 	return int(min(max(debug.SetMemoryLimit(-1)/limitForEach, 2), maxWorkers))

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"github.com/reeve/reeve/internal/ansible/plugin"
 	"github.com/reeve/reeve/internal/ansible/py/pyjson"
 	"github.com/reeve/reeve/internal/ansible/value"
+	"github.com/reeve/reeve/internal/budget"
 )
 
 //go:embed worker/*.py
@@ -33,6 +35,8 @@ const (
 	brief = time.Second
 	// startLimit is how long Python may take to import ansible-core.
 	startLimit = 2 * time.Minute
+	// workerSize is about what a worker holds once it has done that.
+	workerSize = 60 << 20
 )
 
 var errProtocol = errors.New("the Python worker's answer cannot be read")
@@ -44,9 +48,10 @@ type worker struct {
 	requests, answer *os.File
 	lines            *bufio.Reader
 	lastWords        tail
-	// ended is closed once the process is gone, and then state says how.
-	ended chan struct{}
-	state *os.ProcessState
+	// ended is closed once the process is gone. Then state says how, and killed whether it was for its memory.
+	ended  chan struct{}
+	state  *os.ProcessState
+	killed error
 	// spoiled says that the worker is of no more use.
 	spoiled bool
 	// lastRun stands for the run that made the last call. Before it serves another, the worker resets its state.
@@ -61,7 +66,7 @@ func startWorker(ctx context.Context, settings play.Settings) (*worker, error) {
 	if err != nil {
 		return nil, &setupError{err}
 	}
-	w, scratch, err := spawn(python, settings.Root)
+	w, scratch, err := spawn(ctx, python, settings.Root)
 	if err != nil {
 		return nil, &setupError{err}
 	}
@@ -96,7 +101,7 @@ func sourceTexts() *value.Dict {
 	return texts
 }
 
-func spawn(python, dir string) (w *worker, scratch string, err error) {
+func spawn(ctx context.Context, python, dir string) (w *worker, scratch string, err error) {
 	boot, _ := sources.ReadFile("worker/boot.py")
 	w = &worker{ended: make(chan struct{})}
 	cmd := exec.Command(python, "-c", string(boot)) //nolint:noctx // A worker outlives the call that starts it.
@@ -109,20 +114,23 @@ func spawn(python, dir string) (w *worker, scratch string, err error) {
 	scratch, err = os.MkdirTemp("", "reeve-python-")
 	cmd.ExtraFiles = []*os.File{theirRequests, theirAnswer, theirLifeline}
 	defer closeAll(cmd.ExtraFiles...)
-	if err = errors.Join(err1, err2, err3, err); err == nil {
+	place, err4 := budget.AdmitWorker(ctx, workerSize)
+	if err = errors.Join(err1, err2, err3, err4, err); err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
+		_ = place.End()
 		closeAll(requests, answer, lifeline)
 		_ = os.RemoveAll(scratch)
 		return nil, "", err
 	}
+	place.Started(cmd.Process.Pid)
 	w.process, w.requests, w.answer, w.lines = cmd.Process, requests, answer, bufio.NewReaderSize(answer, 64<<10)
 	go func() {
 		_ = cmd.Wait()
 		w.kill()
 		_ = os.RemoveAll(scratch)
-		w.state = cmd.ProcessState
+		w.state, w.killed = cmd.ProcessState, place.End()
 		close(w.ended)
 		// Its last answer may not have been read yet.
 		time.AfterFunc(brief, func() { closeAll(requests, answer, lifeline) })
@@ -198,7 +206,7 @@ func (w *worker) lost(ctx context.Context, err error) error {
 	// A process closes its pipes a moment before it has an exit status.
 	defer time.AfterFunc(brief, w.kill).Stop()
 	<-w.ended
-	return fmt.Errorf("the Python worker ended (%v)%s", w.state, w.lastWords.line())
+	return cmp.Or(w.killed, fmt.Errorf("the Python worker ended (%v)%s", w.state, w.lastWords.line()))
 }
 
 // tail keeps the end of what a worker wrote to standard error.

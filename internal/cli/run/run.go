@@ -34,8 +34,7 @@ func (f *flags) run(cmd *cobra.Command) error {
 	log := newLogger(f.zap, cmd.ErrOrStderr())
 	ctrllog.SetLogger(log)
 	klog.SetLogger(log)
-	memory := budget.ForProcess()
-	paceCollections(cmd.Context())
+	memory := budget.ForProcess(cmd.Context())
 
 	for name, path := range f.paths() {
 		if err := os.Setenv(name, path); err != nil {
