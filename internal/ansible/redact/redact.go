@@ -145,6 +145,9 @@ func (s *Secrets) index() {
 		s.texts = append(s.texts, dataOf(object)...)
 	}
 	for _, secret := range s.texts {
+		if s.values[secret] {
+			continue
+		}
 		s.noteNumbers(secret)
 		if len(secret) >= mixedSecret {
 			if s.values == nil {

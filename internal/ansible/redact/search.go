@@ -58,11 +58,13 @@ var pythonEscapes = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
 func (s *search) add(secret string) {
 	unquoted := func(text string) string { return text[1 : len(text)-1] }
 	asJSON, _ := json.Marshal(secret) // Strings always encode.
-	for _, text := range []string{
-		secret, base64.StdEncoding.EncodeToString([]byte(secret)), url.QueryEscape(secret), url.PathEscape(secret),
-		unquoted(string(asJSON)), unquoted(strconv.Quote(secret)), unquoted(strconv.QuoteToASCII(secret)),
-		pythonEscapes.Replace(secret), strings.ReplaceAll(secret, "'", "''"), strings.ReplaceAll(secret, "'", `'"'"'`),
-	} {
+	// Most secrets read the same in most forms, and those that tend to agree stand together.
+	for _, text := range slices.Compact([]string{
+		secret, strings.ReplaceAll(secret, "'", "''"), strings.ReplaceAll(secret, "'", `'"'"'`),
+		pythonEscapes.Replace(secret), unquoted(strconv.Quote(secret)), unquoted(strconv.QuoteToASCII(secret)),
+		unquoted(string(asJSON)), url.QueryEscape(secret), url.PathEscape(secret),
+		base64.StdEncoding.EncodeToString([]byte(secret)),
+	}) {
 		s.addForm(text, secret)
 	}
 	for line := range strings.Lines(secret) {
