@@ -55,6 +55,15 @@ func ForProcess(ctx context.Context) *Budget {
 	return b
 }
 
+// HeapLimit is the memory that Go may have while no command runs. Caches and pools size themselves by it.
+func HeapLimit() int64 {
+	limit := heap.limit.Load()
+	if limit == 0 {
+		return debug.SetMemoryLimit(-1)
+	}
+	return limit
+}
+
 // leaveToCommands has Go make do with less while commands hold memory.
 func leaveToCommands(bytes int) {
 	if limit := heap.limit.Load(); limit > 0 {

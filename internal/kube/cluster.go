@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +25,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
+
+	"github.com/reeve/reeve/internal/budget"
 )
 
 // FieldManager names reeve's writes in managedFields.
@@ -85,7 +86,7 @@ func NewCluster(ctx context.Context, config *rest.Config, options Options) (*Clu
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	c := &Cluster{
 		life: ctx, options: options, config: config, packAbove: defaultPackAbove, noopLife: defaultNoopLife,
-		maxRemembered: debug.SetMemoryLimit(-1) / 8, kinds: map[schema.GroupVersionResource]*kindMemory{},
+		maxRemembered: budget.HeapLimit() / 8, kinds: map[schema.GroupVersionResource]*kindMemory{},
 	}
 	if err := c.connect(); err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)

@@ -5,8 +5,9 @@
 package memo
 
 import (
-	"runtime/debug"
 	"sync"
+
+	"github.com/reeve/reeve/internal/budget"
 )
 
 const (
@@ -79,7 +80,7 @@ func (c *Cache[V]) Keep(digest uint64, result *V, size int) {
 }
 
 func (c *Cache[V]) fits(size int) bool {
-	limit := int(min(int64(c.limit), debug.SetMemoryLimit(-1)/cacheShare))
+	limit := int(min(int64(c.limit), budget.HeapLimit()/cacheShare))
 	return size <= limit/resultShare && c.bytes+size <= limit
 }
 

@@ -3,7 +3,6 @@ package operator
 import (
 	"math/rand/v2"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/reeve/reeve/internal/budget"
 	"github.com/reeve/reeve/internal/operator/runner"
 )
 
@@ -55,7 +55,7 @@ func concurrencyOf(watch *runner.Watch, limit int) concurrency {
 	if limit > 0 {
 		return concurrency{limit, limit}
 	}
-	workers := int(min(max(debug.SetMemoryLimit(-1)/workerBytes, 16), maxWorkers))
+	workers := int(min(max(budget.HeapLimit()/workerBytes, 16), maxWorkers))
 	return concurrency{min(workingPerCore*runtime.GOMAXPROCS(0), workers/2), workers}
 }
 

@@ -2,12 +2,12 @@ package bridge
 
 import (
 	"context"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/budget"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 // affordableWorkers leaves most of a small container to the runs.
 func affordableWorkers() int {
 	const limitForEach = 192 << 20
-	return int(min(max(debug.SetMemoryLimit(-1)/limitForEach, 2), maxWorkers))
+	return int(min(max(budget.HeapLimit()/limitForEach, 2), maxWorkers))
 }
 
 // pool starts workers as they are needed, and lends each to one call at a time.

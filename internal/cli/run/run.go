@@ -4,6 +4,7 @@ package run
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -46,6 +47,10 @@ func (f *flags) run(cmd *cobra.Command) error {
 		return console.Usage(err)
 	}
 	options.Log, options.Budget = log, memory
+	if options.Manager.PprofBindAddress == "" {
+		// Go would keep each new stack that it samples for good, for a profile that nobody can ask for.
+		runtime.MemProfileRate = 0
+	}
 	// A fault in the watches file is reported even where there is no cluster.
 	config, namespace, clusterErr := f.cluster.Config()
 	options.Config = config
