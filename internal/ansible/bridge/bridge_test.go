@@ -85,6 +85,7 @@ func TestPlugins(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, project){
 		"every kind": everyKind, "values": valuesCrossExactly, "resource text": resourceTextStaysText,
 		"errors": errorsNameTheCause, "host": hostReachesPlugins, "state": stateEndsWithTheRun,
+		"secrets": secretsStayOutOfMessages,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, p) })
 	}
@@ -161,6 +162,37 @@ func resourceTextStaysText(t *testing.T, p project) {
 	if got, want := back.Dig("other").(*value.Text).Spans,
 		vars.Dig("plain").(*value.Text).Spans; !slices.Equal(got, want) {
 		t.Errorf("text that passed through has the spans %v, and had %v", got, want)
+	}
+}
+
+func secretsStayOutOfMessages(t *testing.T, p project) {
+	said := func(task string, text value.Value) string {
+		var all strings.Builder
+		run := &module.Run{Record: record.Start(record.Run{})}
+		run.Record.Listen(func(event record.Event) { all.WriteString(event.Text + "\n") })
+		result := p.run(module.WithRun(t.Context(), run), task, play.Options{ExtraVars: value.DictOf("text", text)})
+		for _, failure := range result.Failures {
+			all.WriteString(failure.Error())
+		}
+		return all.String()
+	}
+	for task, kept := range map[string]string{
+		`debug: {msg: "{{ text | blurt('refusal') }}"}`:   "AnsibleFilterError",
+		`debug: {msg: "{{ text | blurt('crash') }}"}`:     "KeyError (filter_plugins/probes.py:",
+		`debug: {msg: "{{ text | blurt('undefined') }}"}`: "undefined",
+		`debug: {msg: "{{ text | blurt('exit') }}"}`:      "the Python worker ended",
+		`blurt: {text: "{{ text }}"}`:                     value.Mask,
+	} {
+		if got := said(task, value.Secret("sesame")); strings.Contains(got, "emases") || !strings.Contains(got, kept) {
+			t.Errorf("given a secret, %s said: %s", task, got)
+		}
+	}
+	if got := said(`debug: {msg: "{{ text | blurt('crash') }}"}`, "sesame"); strings.Count(got, "emases") < 2 {
+		t.Errorf("given no secret, a plugin's warning and error became: %s", got)
+	}
+	got := said(`debug: {msg: "{{ missing | blurt(text) }}"}`, value.Secret("sesame"))
+	if !strings.Contains(got, "'missing' is undefined") {
+		t.Errorf("an undefined variable was not named: %s", got)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 	"weak"
 
@@ -75,10 +76,14 @@ func (c *call) run(ctx context.Context, pairs ...value.Value) (value.Value, erro
 	defer func() { w.spoiled = !stop() || !answered || w.spoiled }()
 	answer, err := c.converse(ctx, w, request)
 	if err != nil {
-		return nil, fmt.Errorf("%s did not finish: %w", c.describe(), w.lost(ctx, err))
+		err = w.lost(ctx, err)
+		if ctx.Err() == nil && c.hasSecret(ctx) {
+			err = errors.New(plugin.Hidden("the Python worker ended"))
+		}
+		return nil, fmt.Errorf("%s did not finish: %w", c.describe(), err)
 	}
 	answered = true
-	return c.result(answer)
+	return c.result(ctx, answer)
 }
 
 type timeoutError struct{ limit time.Duration }
@@ -148,15 +153,32 @@ func (c *call) reply(w *worker, question *value.Dict) *value.Dict {
 	return value.DictOf("value", v)
 }
 
-func (c *call) result(answer *value.Dict) (value.Value, error) {
+// hasSecret reports whether the call was given a secret or has read one. Whatever it says may then be made from that.
+func (c *call) hasSecret(ctx context.Context) bool {
+	return c.origins.HasSecret(module.RunOf(ctx).Secrets())
+}
+
+func (c *call) result(ctx context.Context, answer *value.Dict) (value.Value, error) {
 	warnings, _ := value.Items(answer.Dig("warnings"))
 	for _, warning := range warnings {
+		if c.hasSecret(ctx) {
+			warning = plugin.Hidden(c.describe())
+		}
 		c.task.Warn(value.Str(warning))
 	}
 	if undefined, ok := answer.Dig("undefined").(string); ok {
+		if !slices.Contains(c.undefined, undefined) && c.hasSecret(ctx) {
+			undefined = plugin.Hidden("something is undefined")
+		}
 		return nil, &value.Undefined{Message: undefined}
 	}
 	if fault, ok := answer.Dig("error").(string); ok {
+		if c.hasSecret(ctx) {
+			fault = plugin.Hidden(value.Str(answer.Dig("class")))
+		}
+		if answer.Dig("crash") == true {
+			return nil, value.Crash(errors.New(fault))
+		}
 		return nil, errors.New(fault)
 	}
 	if fault, ok := answer.Dig("unavailable").(string); ok {

@@ -40,6 +40,8 @@ type crossing struct {
 	origins plugin.Origins
 	// gotBytes says that bytes came back.
 	gotBytes bool
+	// undefined are the messages of the undefined values that were sent.
+	undefined []string
 }
 
 func (c *crossing) encode(v value.Value, depth int) (value.Value, error) {
@@ -58,6 +60,7 @@ func (c *crossing) encode(v value.Value, depth int) (value.Value, error) {
 	case value.Bytes:
 		return tagged(tagBytes, base64.StdEncoding.EncodeToString([]byte(v))), nil
 	case *value.Undefined:
+		c.undefined = append(c.undefined, v.Message)
 		return tagged(tagUndefined, encodePlain(v.Message), v.Lenient), nil
 	case pytime.DateTime:
 		if v.Aware {

@@ -80,6 +80,11 @@ func (o *Origins) HasSecret(secrets *redact.Secrets) bool {
 	return o.secret
 }
 
+// Hidden stands for the message of a call that [Origins.HasSecret], and says only what kind it was.
+func Hidden(kind string) string {
+	return kind + ": " + value.Mask + " (hidden, as the plugin had a secret)"
+}
+
 // stricter returns equal texts as one that may do no more than either.
 func stricter(a, b *value.Text) *value.Text {
 	if len(a.Fields()) == 0 && (len(b.Fields()) > 0 || a.Safe) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/ansible/plugin"
 	"github.com/reeve/reeve/internal/ansible/value"
 	"github.com/reeve/reeve/internal/budget"
 	"github.com/reeve/reeve/internal/textfile"
@@ -22,9 +23,7 @@ type hiddenError struct {
 	cause error
 }
 
-func (e *hiddenError) Error() string {
-	return e.kind + ": " + value.Mask + " (hidden, as the plugin had a secret)"
-}
+func (e *hiddenError) Error() string { return plugin.Hidden(e.kind) }
 
 func (e *hiddenError) Is(target error) bool { return errors.Is(e.cause, target) }
 

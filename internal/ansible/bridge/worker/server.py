@@ -58,18 +58,19 @@ class Server:
         except Unavailable as error:
             answer = {"unavailable": str(error)}
         except AnsibleError as error:
-            answer = {"error": str(error)}
+            answer = {"error": str(error), "class": type(error).__name__}
         except (Exception, SystemExit) as error:
-            answer = {"error": describe(error)}
+            name, place = type(error).__name__, place_of(error)
+            answer = {"error": f"{name}: {error}{place}", "class": name + place}
+            answer["crash"] = not isinstance(error, (TypeError, ValueError))
         answer["warnings"], self.warnings = self.warnings, []
         return answer
 
 
-def describe(error: BaseException) -> str:
-    """Name an exception that the plugin did not mean to raise, and the last line of a real file that it passed."""
+def place_of(error: BaseException) -> str:
+    """Name the last line of a real file that an exception passed."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
-    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{place}"
+    return f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
 
 
 def call(request: Request) -> object:

@@ -64,7 +64,7 @@
           - in_shell.said == 'two words'
           - twice.stdout == 'NEERGNEERG'
           - added.total == 3
-          - found.matched == 2
+          - found.matched == 3
           - raw.stdout_lines == ['raw']
           - "'def shout' in lookup('file', scratch.path + '/all')"
     - {file: {path: "{{ scratch.path }}", state: absent}}

@@ -6,7 +6,8 @@ import time
 
 import yaml
 from ansible.errors import AnsibleFilterError
-from jinja2 import Undefined, pass_context
+from ansible.utils.display import Display
+from jinja2 import Undefined, UndefinedError, pass_context
 
 
 def echo(value):
@@ -26,6 +27,16 @@ def chatty(value):
 
 def refuse(value):
     raise AnsibleFilterError("cannot take " + value)
+
+
+def blurt(text, how):
+    """Say something that is computed from the text, in one of the ways that a plugin can."""
+    said = text[::-1]
+    if how == "exit":
+        os.write(2, said.encode())
+        os._exit(7)
+    Display().warning(said)
+    raise {"refusal": AnsibleFilterError, "crash": KeyError, "undefined": UndefinedError}[how](said)
 
 
 def hold(path):
@@ -55,6 +66,7 @@ class FilterModule:
             "show": show,
             "chatty": chatty,
             "refuse": refuse,
+            "blurt": blurt,
             "hold": hold,
             "variable": variable,
             "crash": crash,
