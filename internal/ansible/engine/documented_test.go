@@ -32,15 +32,24 @@ type documentation struct {
 }
 
 type option struct {
-	Type     string
-	Aliases  []string
-	Required bool
-	Default  json.RawMessage
+	Type, Elements string
+	Suboptions     map[string]option
+	Aliases        []string
+	Required       bool
+	Default        json.RawMessage
 	// Choices is a list, or a dict that describes each.
 	Choices json.RawMessage
 }
 
-type field struct{ Contains map[string]field }
+// kind is the type under its short name, as a lookup's documentation may spell it out.
+func (o option) kind() string {
+	return cmp.Or(map[string]string{"boolean": "bool", "integer": "int", "dictionary": "dict"}[o.Type], o.Type)
+}
+
+type field struct {
+	Returned string
+	Contains map[string]field
+}
 
 // withoutEffect are the arguments that reeve takes and has no use for. docs/modules.md says why.
 var withoutEffect = strings.Fields(`gather_timeout parallel prompt invalidate_cache io_buffer_size
@@ -62,6 +71,10 @@ func TestDocumentedArguments(t *testing.T) {
 		}
 	}
 	for name, doc := range document(t, "module", e.ModuleNames()) {
+		// The other collections' modules put the names of their arguments together.
+		if !strings.HasPrefix(name, "ansible.") && !strings.HasPrefix(name, "kubernetes.core.") {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			m := e.Module(name)
 			for argument, o := range doc.Doc.Options {
@@ -82,20 +95,27 @@ func TestDocumentedArguments(t *testing.T) {
 	}
 }
 
-// document asks for the plugins of ansible-core and kubernetes.core, in one run of ansible-doc.
+// undocumented are old names, and the collections that are not part of Ansible's distribution.
+var undocumented = regexp.MustCompile(
+	`^(\w+$|community\.kubernetes|operator_sdk|reeve)|\.(include|k8s_facts|openssl_certificate\w*)$`)
+
+// documents holds ansible-doc's answers by the kind of plugin.
+var documents = map[string][]byte{}
+
+// document asks for the plugins of a kind in one run of ansible-doc.
 func document(t *testing.T, kind string, names []string) (docs map[string]documentation) {
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return !strings.HasPrefix(name, "ansible.builtin.") && !strings.HasPrefix(name, "kubernetes.core.") ||
-			name == "ansible.builtin.include" || name == "kubernetes.core.k8s_facts"
-	})
-	command := exec.CommandContext(t.Context(), testenv.Program(t, "ansible-doc"), "--json", "--type", kind)
-	command.Args = append(command.Args, names...)
-	output, err := command.Output()
-	if err == nil {
-		err = json.Unmarshal(output, &docs)
+	names = slices.DeleteFunc(names, undocumented.MatchString)
+	var err error
+	if documents[kind] == nil {
+		command := exec.CommandContext(t.Context(), testenv.Program(t, "ansible-doc"), "--json", "--type", kind)
+		command.Args = append(command.Args, names...)
+		documents[kind], err = command.Output()
 	}
-	if err != nil || len(docs) == 0 {
-		t.Fatalf("ansible-doc told of %d plugins: %v", len(docs), err)
+	if err == nil {
+		err = json.Unmarshal(documents[kind], &docs)
+	}
+	if err != nil || len(docs) != len(names) {
+		t.Fatalf("ansible-doc told of %d plugins of %d: %v", len(docs), len(names), err)
 	}
 	return docs
 }

@@ -27,8 +27,14 @@ type Param struct {
 	Required bool
 	// Default stands in for a missing or null argument.
 	Default value.Value
+	// Nullable keeps a null argument, which otherwise counts as missing.
+	Nullable bool
 	// Choices, if any, are the values allowed for a Str, or for a List's items.
 	Choices []string
+	// Elements is what a List's items are converted to.
+	Elements Type
+	// Options, if any, are the keys of a Dict, or of a List's items that are. They are decoded as arguments are.
+	Options []Param
 	// Unsupported says that Ansible has the argument and reeve cannot follow it, so that any true value is refused.
 	Unsupported bool
 	// Supported, if any, are the only values that reeve can follow, of the more that Ansible takes. The module

@@ -113,8 +113,9 @@ func toInt(v value.Value) (int64, bool) {
 	if whole, fraction, ok := strings.Cut(text, "."); ok && strings.Trim(fraction, "0") == "" {
 		text = whole
 	}
-	number, err := strconv.ParseInt(text, 10, 64)
-	return number, err == nil
+	parsed, ok := value.ParseInt(text, 10)
+	number, fits := parsed.(int64)
+	return number, ok && fits
 }
 
 func toFloat(v value.Value) (float64, bool) {

@@ -27,7 +27,7 @@ func Decode(ctx context.Context, m *Module, given *value.Dict) (Args, error) {
 			unknown = append(unknown, value.Str(entry.Key))
 			continue
 		}
-		if entry.Value == nil {
+		if entry.Value == nil && !param.Nullable {
 			continue
 		}
 		key := entry.Key
@@ -122,14 +122,14 @@ func (p *Param) decode(ctx context.Context, given value.Value) (value.Value, err
 	}
 	converted, err := Convert(given, p.Type)
 	if err != nil {
-		return nil, fmt.Errorf("argument '%s' is of type <class '%s'> and we were unable to convert to %s: %w",
+		return nil, Failf("argument '%s' is of type <class '%s'> and we were unable to convert to %s: %w",
 			p.Name, value.TypeName(given), p.Type, err)
 	}
 	if p.Unsupported && value.Truthy(converted) {
 		return nil, fmt.Errorf("the argument %s is not supported", p.Name)
 	}
 	if len(p.Choices) == 0 {
-		return converted, nil
+		return p.decodeParts(ctx, converted)
 	}
 	if items, ok := value.Items(converted); ok {
 		for _, item := range items {

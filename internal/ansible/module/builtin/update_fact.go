@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,7 +15,12 @@ import (
 func updateFactModule() *module.Module {
 	return &module.Module{
 		Name: "ansible.utils.update_fact", CheckMode: true, Run: updateFact,
-		Params: []module.Param{{Name: "updates", Type: module.List, Required: true}},
+		Params: []module.Param{{
+			Name: "updates", Type: module.List, Elements: module.Dict, Required: true,
+			Options: []module.Param{
+				{Name: "path", Type: module.Str, Required: true}, {Name: "value", Required: true, Nullable: true},
+			},
+		}},
 	}
 }
 
@@ -24,12 +28,8 @@ func updateFact(_ context.Context, call *module.Call) (*value.Dict, error) {
 	result := &value.Dict{}
 	changed := false
 	for _, item := range call.Args.List("updates") {
-		update, _ := item.(*value.Dict)
-		path, hasPath := value.AsString(update.Dig("path"))
-		wanted, hasValue := update.Get("value")
-		if !hasPath || !hasValue || update.Len() != 2 {
-			return nil, errors.New("each of updates must have a path and a value, and nothing else")
-		}
+		update := module.Args{Dict: item.(*value.Dict)}
+		path, wanted := update.Str("path"), update.Value("value")
 		name, keys, err := splitPath(path)
 		if err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ func uriModule() *module.Module {
 		{Name: "follow_redirects", Type: module.Str, Default: "safe", Choices: web.RedirectPolicies},
 		{Name: "creates", Type: module.Path},
 		{Name: "removes", Type: module.Path},
-		{Name: "status_code", Type: module.List, Default: int64(http.StatusOK)},
+		{Name: "status_code", Type: module.List, Elements: module.Int, Default: value.NewList(int64(http.StatusOK))},
 		{Name: "timeout", Type: module.Int, Default: int64(30)},
 		{Name: "ca_path", Type: module.Path},
 		{Name: "unix_socket", Type: module.Path},
@@ -48,10 +48,7 @@ func (t *task) uri(ctx context.Context) (*value.Dict, error) {
 	if path != "" && !pypath.Exists(path) {
 		return value.DictOf("stdout", fmt.Sprintf("skipped, since '%s' does not exist", t.shown(path))), nil
 	}
-	accepted, err := t.acceptedStatuses()
-	if err != nil {
-		return nil, err
-	}
+	accepted := t.Args.List("status_code")
 	request := t.request(t.path("dest"))
 	request.Method = strings.ToUpper(t.Args.Str("method"))
 	if err := t.setBody(&request); err != nil {
@@ -80,17 +77,6 @@ func (t *task) uri(ctx context.Context) (*value.Dict, error) {
 	}
 	return result, failf("Status code was %d and not %s: %s",
 		result.Dig("status"), value.Repr(value.NewList(accepted...)), result.Dig("msg"))
-}
-
-func (t *task) acceptedStatuses() (accepted []value.Value, err error) {
-	for _, given := range t.Args.List("status_code") {
-		status, err := module.Convert(given, module.Int)
-		if err != nil {
-			return nil, fmt.Errorf("status_code: %w", err)
-		}
-		accepted = append(accepted, status)
-	}
-	return accepted, nil
 }
 
 // describeResponse sets the headers first, so that none can stand in for the status.

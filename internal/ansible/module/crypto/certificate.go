@@ -34,7 +34,8 @@ var certificateParams = slices.Concat(signerParams, providerParams("selfsigned")
 
 // acmeParams are taken so that it is the provider that is refused.
 var acmeParams = []module.Param{
-	{Name: "acme_accountkey_path"}, {Name: "acme_chain"}, {Name: "acme_challenge_path"}, {Name: "acme_directory"},
+	{Name: "acme_accountkey_path"}, {Name: "acme_challenge_path"}, {Name: "acme_directory"},
+	{Name: "acme_chain", Type: module.Bool},
 }
 
 func providerParams(provider string) []module.Param {

@@ -1,7 +1,6 @@
 package crypto
 
 import (
-	"context"
 	"crypto"
 	"crypto/sha1"
 	"crypto/x509"
@@ -165,10 +164,10 @@ type requested struct {
 	key      crypto.PublicKey
 }
 
-func (r *requested) build(ctx context.Context) error {
+func (r *requested) build() error {
 	return errors.Join(
 		r.addAltNames(), r.addKeyUsage(), r.addExtendedKeyUsage(), r.addBasicConstraints(), r.addMustStaple(),
-		r.addNameConstraints(), r.addSubjectKeyID(), r.addAuthorityKeyID(), r.addCRLPoints(ctx))
+		r.addNameConstraints(), r.addSubjectKeyID(), r.addAuthorityKeyID(), r.addCRLPoints())
 }
 
 func (r *requested) addAltNames() error {
@@ -316,19 +315,15 @@ func (r *requested) addAuthorityKeyID() (err error) {
 	return r.add(oidAuthorityKeyID, false, authority)
 }
 
-var crlPointParams = &module.Module{Name: "crl_distribution_points", Params: []module.Param{
+var crlPointParams = []module.Param{
 	{Name: "full_name", Type: module.List}, {Name: "relative_name", Type: module.List},
-	{Name: "crl_issuer", Type: module.List}, {Name: "reasons", Type: module.List},
-}}
+	{Name: "crl_issuer", Type: module.List}, {Name: "reasons", Type: module.List, Choices: slices.Concat(crlReasons...)},
+}
 
-func (r *requested) addCRLPoints(ctx context.Context) error {
+func (r *requested) addCRLPoints() error {
 	var points []crlPoint
 	for _, item := range r.args.List("crl_distribution_points") {
-		given, _ := item.(*value.Dict)
-		args, err := module.Decode(ctx, crlPointParams, given)
-		if err != nil {
-			return err
-		}
+		args := module.Args{Dict: item.(*value.Dict)}
 		if args.Has("relative_name") {
 			return unsupported("relative_name in crl_distribution_points")
 		}

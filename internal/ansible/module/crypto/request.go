@@ -33,7 +33,7 @@ var requestParams = slices.Concat(
 	extensionParams("ocsp_must_staple", module.Bool, "ocspMustStaple"),
 	[]module.Param{
 		{Name: "subject", Type: module.Dict},
-		{Name: "subject_ordered", Type: module.List},
+		{Name: "subject_ordered", Type: module.List, Elements: module.Dict},
 		{Name: "use_common_name_for_san", Aliases: []string{"useCommonNameForSAN"}, Type: module.Bool, Default: true},
 		{Name: "name_constraints_permitted", Type: module.List},
 		{Name: "name_constraints_excluded", Type: module.List},
@@ -43,7 +43,7 @@ var requestParams = slices.Concat(
 		{Name: "authority_key_identifier", Type: module.Str},
 		{Name: "authority_cert_issuer", Type: module.List},
 		{Name: "authority_cert_serial_number", Type: module.Str},
-		{Name: "crl_distribution_points", Type: module.List},
+		{Name: "crl_distribution_points", Type: module.List, Elements: module.Dict, Options: crlPointParams},
 		{Name: "digest", Type: module.Str, Default: "sha256", Supported: signingDigests},
 		{Name: "version", Type: module.Int, Choices: []string{"1"}},
 	})
@@ -57,7 +57,7 @@ func extensionParams(name string, of module.Type, aliases ...string) []module.Pa
 	return []module.Param{{Name: name, Aliases: aliases, Type: of}, critical}
 }
 
-func (t *task) ensureRequest(ctx context.Context, existing string) (made, error) {
+func (t *task) ensureRequest(_ context.Context, existing string) (made, error) {
 	key, err := t.key("privatekey_")
 	if err != nil {
 		return made{}, err
@@ -67,7 +67,7 @@ func (t *task) ensureRequest(ctx context.Context, existing string) (made, error)
 		return made{}, err
 	}
 	wanted := requested{args: t.Args, altNames: t.altNames(fields), key: key.Public()}
-	if err := wanted.build(ctx); err != nil {
+	if err := wanted.build(); err != nil {
 		return made{}, err
 	}
 	template := &x509.CertificateRequest{ExtraExtensions: wanted.extensions}

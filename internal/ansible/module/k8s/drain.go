@@ -18,7 +18,7 @@ import (
 func drainModule() *module.Module {
 	return clusterModule("kubernetes.core.k8s_drain", (*task).drain, nodeParams, []module.Param{
 		{Name: "state", Type: module.Str, Default: "drain", Choices: []string{"cordon", "drain", "uncordon"}},
-		{Name: "delete_options", Type: module.Dict},
+		{Name: "delete_options", Type: module.Dict, Options: drainParams},
 		{Name: "pod_selectors", Aliases: []string{"label_selectors"}, Type: module.List},
 	})
 }
@@ -35,10 +35,7 @@ var drainParams = []module.Param{
 }
 
 func (t *task) drain(ctx context.Context) (*value.Dict, error) {
-	options, err := t.Args.Options(ctx, "delete_options", drainParams)
-	if err != nil {
-		return nil, err
-	}
+	options := t.Args.Options("delete_options")
 	ref, node, err := t.node(ctx)
 	if err != nil {
 		return nil, err

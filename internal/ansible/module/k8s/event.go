@@ -19,7 +19,7 @@ func eventModule() *module.Module {
 		{Name: "type", Type: module.Str, Choices: []string{"Normal", "Warning"}},
 		{Name: "source", Type: module.Dict},
 		{Name: "reportingComponent", Type: module.Str},
-		{Name: "involvedObject", Type: module.Dict},
+		{Name: "involvedObject", Type: module.Dict, Options: involvedParams},
 		{Name: "appendTimestamp", Type: module.Bool},
 		// operator_sdk.util takes these two and does nothing with them.
 		{Name: "state", Type: module.Str, Choices: []string{"present", "absent"}},
@@ -75,9 +75,9 @@ var involvedParams = []module.Param{
 
 // involvedObject adds the UID, by which kubectl describe finds an object's events.
 func (t *task) involvedObject(ctx context.Context) (*value.Dict, error) {
-	involved, err := t.Args.Options(ctx, "involvedObject", involvedParams)
-	if err != nil || involved.Len() == 0 {
-		return value.DictOf("namespace", t.Args.Value("namespace")), err
+	involved := t.Args.Options("involvedObject")
+	if involved.Len() == 0 {
+		return value.DictOf("namespace", t.Args.Value("namespace")), nil
 	}
 	resource, err := t.session.Resolve(ctx, involved.Str("apiVersion"), involved.Str("kind"))
 	if kube.IsNoKind(err) {

@@ -55,14 +55,11 @@ func (t *task) info(ctx context.Context) (*value.Dict, error) {
 
 // awaitAll fails if the objects do not get ready in time, but not if none appears.
 func (t *task) awaitAll(ctx context.Context, query kube.Query, objects []*kube.Object) ([]*kube.Object, error) {
-	ready, err := t.readiness(ctx, query.Kind)
-	if err != nil {
-		return nil, err
-	}
+	ready := t.readiness(query.Kind)
 	if ok, err := ready(objects); ok || err != nil {
 		return objects, err
 	}
-	objects, err = t.await(ctx, query, ready)
+	objects, err := t.await(ctx, query, ready)
 	timeout, timedOut := errors.AsType[*timeoutError](err)
 	switch {
 	case !timedOut:

@@ -22,7 +22,7 @@ func metricModule() *module.Module {
 		{Name: "address", Type: module.Str},
 	}}
 	for _, kind := range metricKinds {
-		m.Params = append(m.Params, module.Param{Name: kind.name, Type: module.Dict})
+		m.Params = append(m.Params, module.Param{Name: kind.name, Type: module.Dict, Options: kind.operations})
 	}
 	return m
 }
@@ -76,10 +76,7 @@ func metric(ctx context.Context, call *module.Call) (*value.Dict, error) {
 		return nil, errors.New("give exactly one of counter, gauge, histogram and summary")
 	}
 	kind := given[0]
-	operations, err := call.Args.Options(ctx, kind.name, kind.operations)
-	if err != nil {
-		return nil, err
-	}
+	operations := call.Args.Options(kind.name)
 	if kind.name == "counter" && operations.Float("add") < 0 {
 		return nil, errors.New("a counter cannot go down: use a gauge")
 	}

@@ -33,7 +33,7 @@ func (t *task) node(ctx context.Context) (kube.Ref, *value.Dict, error) {
 func taintModule() *module.Module {
 	return clusterModule("kubernetes.core.k8s_taint", (*task).taint, nodeParams, []module.Param{
 		{Name: "state", Type: module.Str, Default: "present", Choices: []string{"present", "absent"}},
-		{Name: "taints", Type: module.List, Required: true},
+		{Name: "taints", Type: module.List, Elements: module.Dict, Required: true},
 		{Name: "replace", Type: module.Bool},
 	})
 }

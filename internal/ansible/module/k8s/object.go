@@ -2,7 +2,6 @@ package k8s
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 
@@ -20,13 +19,13 @@ func objectModule() *module.Module {
 		{Name: "template"},
 		{Name: "force", Type: module.Bool},
 		{Name: "apply", Type: module.Bool},
-		{Name: "server_side_apply", Type: module.Dict},
+		{Name: "server_side_apply", Type: module.Dict, Options: serverSideParams},
 		{Name: "merge_type", Type: module.List, Choices: []string{"json", "merge", "strategic-merge"}},
-		{Name: "validate", Type: module.Dict},
+		{Name: "validate", Type: module.Dict, Options: validateParams},
 		{Name: "append_hash", Type: module.Bool},
 		{Name: "generate_name", Type: module.Str},
 		{Name: "label_selectors", Type: module.List},
-		{Name: "delete_options", Type: module.Dict},
+		{Name: "delete_options", Type: module.Dict, Options: deleteParams},
 		{Name: "delete_all", Aliases: []string{"all"}, Type: module.Bool},
 		{Name: "continue_on_error", Type: module.Bool},
 		{Name: "hidden_fields", Type: module.List},
@@ -36,12 +35,9 @@ func objectModule() *module.Module {
 // manage is the k8s module.
 func (t *task) manage(ctx context.Context) (*value.Dict, error) {
 	err := t.Args.Exclusive([2]string{"resource_definition", "src"}, [2]string{"template", "resource_definition"},
-		[2]string{"template", "src"}, [2]string{"name", "generate_name"})
+		[2]string{"template", "src"}, [2]string{"name", "generate_name"}, [2]string{"merge_type", "apply"})
 	if err != nil {
 		return nil, err
-	}
-	if t.Args.Has("merge_type") && t.Args.Bool("apply") {
-		return nil, errors.New("parameters are mutually exclusive: merge_type|apply")
 	}
 	if t.deletesAll() && !t.Args.Has("kind") {
 		return nil, failf("'kind' option is required to specify the resource type.")
@@ -128,7 +124,7 @@ func (t *task) selects(definition *value.Dict) (bool, error) {
 
 func (t *task) ensure(ctx context.Context, ref kube.Ref, definition *value.Dict) (*value.Dict, error) {
 	module.RunOf(ctx).Secrets().Wrote(ref.Kind, ref.Name, definition)
-	write, err := t.write(ctx, ref, definition)
+	write, err := t.write(ref, definition)
 	if err != nil {
 		return nil, err
 	}
@@ -194,16 +190,10 @@ var (
 )
 
 // write turns the arguments into a request to [kube.Session.Ensure].
-func (t *task) write(ctx context.Context, ref kube.Ref, definition *value.Dict) (kube.Write, error) {
-	w := kube.Write{Ref: ref, DryRun: t.Check, MustExist: t.Args.Str("state") == "patched" && !t.Args.Bool("apply")}
-	serverSide, err := t.Args.Options(ctx, "server_side_apply", serverSideParams)
-	if err != nil {
-		return w, err
-	}
-	validate, err := t.Args.Options(ctx, "validate", validateParams)
-	if err != nil {
-		return w, err
-	}
+func (t *task) write(ref kube.Ref, definition *value.Dict) (w kube.Write, err error) {
+	w = kube.Write{Ref: ref, DryRun: t.Check, MustExist: t.Args.Str("state") == "patched" && !t.Args.Bool("apply")}
+	serverSide := t.Args.Options("server_side_apply")
+	validate := t.Args.Options("validate")
 	if validate.Bool("fail_on_error") && validate.Bool("strict") {
 		w.FieldValidation = "Strict"
 	}

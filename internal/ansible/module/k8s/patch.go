@@ -13,7 +13,7 @@ import (
 func jsonPatchModule() *module.Module {
 	return clusterModule("kubernetes.core.k8s_json_patch", (*task).jsonPatch, nameParams("kind", "name"),
 		[]module.Param{
-			{Name: "patch", Type: module.List, Required: true},
+			{Name: "patch", Type: module.List, Elements: module.Dict, Required: true},
 			{Name: "hidden_fields", Type: module.List},
 		}, waitParams)
 }

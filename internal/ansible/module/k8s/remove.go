@@ -37,10 +37,7 @@ func (t *task) allOfKind(ctx context.Context) ([]*value.Dict, error) {
 
 // remove deletes the object named, or else those that label_selectors matches.
 func (t *task) remove(ctx context.Context, ref kube.Ref) (*value.Dict, error) {
-	options, err := t.deleteOptions(ctx)
-	if err != nil {
-		return nil, err
-	}
+	options := t.deleteOptions()
 	query := kube.Query{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name}
 	if ref.Name == "" {
 		query.LabelSelector = t.selector("label_selectors")
@@ -116,16 +113,13 @@ var (
 	deleteParams = []module.Param{
 		{Name: "propagationPolicy", Type: module.Str, Choices: []string{"Foreground", "Background", "Orphan"}},
 		{Name: "gracePeriodSeconds", Type: module.Int},
-		{Name: "preconditions", Type: module.Dict},
+		{Name: "preconditions", Type: module.Dict, Options: preconditionParams},
 	}
 	preconditionParams = []module.Param{{Name: "resourceVersion", Type: module.Str}, {Name: "uid", Type: module.Str}}
 )
 
-func (t *task) deleteOptions(ctx context.Context) (options metav1.DeleteOptions, err error) {
-	given, err := t.Args.Options(ctx, "delete_options", deleteParams)
-	if err != nil {
-		return options, err
-	}
+func (t *task) deleteOptions() (options metav1.DeleteOptions) {
+	given := t.Args.Options("delete_options")
 	if t.Check {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
@@ -135,7 +129,7 @@ func (t *task) deleteOptions(ctx context.Context) (options metav1.DeleteOptions,
 	if given.Has("gracePeriodSeconds") {
 		options.GracePeriodSeconds = new(given.Int("gracePeriodSeconds"))
 	}
-	conditions, err := given.Options(ctx, "preconditions", preconditionParams)
+	conditions := given.Options("preconditions")
 	if conditions.Len() > 0 {
 		options.Preconditions = &metav1.Preconditions{}
 	}
@@ -145,5 +139,5 @@ func (t *task) deleteOptions(ctx context.Context) (options metav1.DeleteOptions,
 	if conditions.Has("resourceVersion") {
 		options.Preconditions.ResourceVersion = new(conditions.Str("resourceVersion"))
 	}
-	return options, err
+	return options
 }

@@ -26,6 +26,9 @@ func scaleModule() *module.Module {
 }
 
 func (t *task) scale(ctx context.Context) (*value.Dict, error) {
+	if err := t.Args.Exclusive([2]string{"resource_definition", "src"}); err != nil {
+		return nil, err
+	}
 	resource, objects, err := t.toScale(ctx)
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ var waitParams = []module.Param{
 	{Name: "wait", Type: module.Bool},
 	{Name: "wait_timeout", Type: module.Int, Default: int64(120)},
 	{Name: "wait_sleep", Type: module.Int},
-	{Name: "wait_condition", Type: module.Dict},
+	{Name: "wait_condition", Type: module.Dict, Options: waitConditionParams},
 }
 
 var waitConditionParams = []module.Param{
@@ -57,10 +57,7 @@ func (t *task) await(
 func (t *task) awaitReady(
 	ctx context.Context, result *value.Dict, ref kube.Ref, object *kube.Object,
 ) (*kube.Object, error) {
-	ready, err := t.readiness(ctx, ref.Kind)
-	if err != nil {
-		return object, err
-	}
+	ready := t.readiness(ref.Kind)
 	result.Set("duration", int64(0))
 	if ok, err := ready([]*kube.Object{object}); ok || err != nil {
 		return object, err
@@ -78,11 +75,8 @@ func secondsSince(start time.Time) int64 { return int64(time.Since(start) / time
 
 // readiness returns the test that there are objects, and that each meets
 // wait_condition or else the rule of its kind.
-func (t *task) readiness(ctx context.Context, kind string) (func([]*kube.Object) (bool, error), error) {
-	wanted, err := t.Args.Options(ctx, "wait_condition", waitConditionParams)
-	if err != nil {
-		return nil, err
-	}
+func (t *task) readiness(kind string) func([]*kube.Object) (bool, error) {
+	wanted := t.Args.Options("wait_condition")
 	rule := readyRules[kind]
 	if wanted.Str("type") != "" {
 		rule = func(object *value.Dict) bool {
@@ -96,7 +90,7 @@ func (t *task) readiness(ctx context.Context, kind string) (func([]*kube.Object)
 			}
 		}
 		return len(objects) > 0, nil
-	}, nil
+	}
 }
 
 func hasCondition(object *value.Dict, name, status, reason string) bool {

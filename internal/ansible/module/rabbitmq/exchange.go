@@ -10,7 +10,11 @@ import (
 func exchangeModule() *module.Module {
 	return define("exchange", (*task).exchange, guestLogin,
 		module.Param{Name: "name", Type: module.Str, Required: true}, vhostParam, argumentsParam,
-		module.Param{Name: "exchange_type", Aliases: []string{"type"}, Type: module.Str, Default: "direct"},
+		module.Param{Name: "exchange_type", Aliases: []string{"type"}, Type: module.Str, Default: "direct",
+			Choices: []string{
+				"fanout", "direct", "headers", "topic",
+				"x-delayed-message", "x-random", "x-consistent-hash", "x-recent-history",
+			}},
 		module.Param{Name: "durable", Type: module.Bool, Default: true},
 		module.Param{Name: "auto_delete", Type: module.Bool, Default: false},
 		module.Param{Name: "internal", Type: module.Bool, Default: false},
