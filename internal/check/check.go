@@ -105,6 +105,11 @@ func (c *checker) run() (*Report, error) {
 		c.unreached()
 		c.checkVersions()
 	}
+	for _, key := range c.engine.TakeRepeatedKeys() {
+		if !c.faultsOnly {
+			c.add(repeatedKey, key.Position, certain, "%s", key.Message)
+		}
+	}
 	c.writeReport()
 	return c.report, nil
 }

@@ -48,6 +48,7 @@ var (
 	missingCRD        = newCode("missing-crd", finding.Warning)
 	unknownWatchKey   = newCode("unknown-watch-key", finding.Warning)
 	repeatedWatchKey  = newCode("repeated-watch-key", finding.Warning)
+	repeatedKey       = newCode("repeated-key", finding.Warning)
 	droppedField      = newCode("dropped-field", finding.Warning)
 	overriddenFact    = newCode("overridden-fact", finding.Warning)
 	hiddenVariable    = newCode("snake-case", finding.Warning)

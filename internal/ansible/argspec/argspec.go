@@ -187,7 +187,7 @@ func convertTo(written, given value.Value) (value.Value, error) {
 	name, class := typeName(written), value.TypeName(given)
 	to, plain := types[name]
 	switch {
-	case given == nil && name == "str":
+	case given == nil && (name == "str" || name == "path"):
 		return nil, errors.New("'None' is not a string and conversion is not allowed")
 	case plain:
 		return module.Convert(given, to)

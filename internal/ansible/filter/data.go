@@ -177,7 +177,7 @@ func fromYAML(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	}
 	loaded, err := pyyaml.Load(c.Input)
-	return loaded, inText(err)
+	return loaded, value.Crash(inText(err))
 }
 
 func fromYAMLAll(c *jinja.Call) (value.Value, error) {
@@ -188,7 +188,7 @@ func fromYAMLAll(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	}
 	documents, err := pyyaml.LoadAll(c.Input)
-	return value.NewList(documents...), inText(err)
+	return value.NewList(documents...), value.Crash(inText(err))
 }
 
 // inText turns a fault's position into words, so that it is not taken for a place in the template.

@@ -44,7 +44,8 @@ func compileArg(c *jinja.Call, name string, anchoring pyre.Anchoring) (*pyre.Reg
 	if c.Bool("multiline") {
 		flags |= pyre.Multiline
 	}
-	return pyre.CompileAnchored(c.Str(name), flags, anchoring)
+	pattern, err := pyre.CompileAnchored(c.Str(name), flags, anchoring)
+	return pattern, value.Crash(err)
 }
 
 func matches(c *jinja.Call, matchType string) (value.Value, error) {

@@ -118,7 +118,7 @@ func (c *Call) position(name string, list *value.List) (int, error) {
 		i += len(list.Items)
 	}
 	if i < 0 || i >= len(list.Items) {
-		return 0, errors.New("list index out of range")
+		return 0, value.Crash(errors.New("list index out of range"))
 	}
 	return i, nil
 }
@@ -280,7 +280,7 @@ func dictPop(c *Call, dict *value.Dict, optional bool) (value.Value, error) {
 	if optional {
 		return c.Arg("default"), nil
 	}
-	return nil, fmt.Errorf("there is no key %s", value.Repr(key))
+	return nil, value.Crash(fmt.Errorf("there is no key %s", value.Repr(key)))
 }
 
 func dictMutators() []*Func {
@@ -312,7 +312,7 @@ func dictMutators() []*Func {
 		}).constantTime(),
 		mutator("popitem", "", func(_ *Call, dict *value.Dict) (value.Value, error) {
 			if dict.Len() == 0 {
-				return nil, errors.New("the dict is empty")
+				return nil, value.Crash(errors.New("the dict is empty"))
 			}
 			last := dict.Entries()[dict.Len()-1]
 			dict.Delete(last.Key)
@@ -386,14 +386,14 @@ func setFuncs() []*Func {
 		}),
 		mutator("remove", "item", func(c *Call, set *value.Set) (value.Value, error) {
 			if !set.Has(c.Arg("item")) {
-				return nil, errors.New("the value is not in the set")
+				return nil, value.Crash(errors.New("the value is not in the set"))
 			}
 			discard(set, c.Arg("item"))
 			return nil, nil
 		}),
 		mutator("pop", "", func(_ *Call, set *value.Set) (value.Value, error) {
 			if set.Len() == 0 {
-				return nil, errors.New("the set is empty")
+				return nil, value.Crash(errors.New("the set is empty"))
 			}
 			first := set.Elements()[0]
 			discard(set, first)

@@ -189,7 +189,7 @@ func (f *formatter) argument(name string) (value.Value, error) {
 		if v, found := f.named.Get(name); found {
 			return v, nil
 		}
-		return nil, fmt.Errorf("the format names the missing key %s", value.Repr(name))
+		return nil, value.Crash(fmt.Errorf("the format names the missing key %s", value.Repr(name)))
 	}
 	if !numbered {
 		index = int64(f.next)
@@ -200,7 +200,7 @@ func (f *formatter) argument(name string) (value.Value, error) {
 		return nil, errors.New("cannot mix automatic and manual field numbering")
 	}
 	if index >= int64(len(f.args)) {
-		return nil, fmt.Errorf("replacement index %d out of range", index)
+		return nil, value.Crash(fmt.Errorf("replacement index %d out of range", index))
 	}
 	return f.args[index], nil
 }

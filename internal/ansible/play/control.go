@@ -29,7 +29,7 @@ var (
 	importRoleModule   = &module.Module{Name: builtin + "import_role", Params: roleParams, CheckMode: true}
 
 	debugModule = &module.Module{Name: builtin + "debug", CheckMode: true, Params: []module.Param{
-		{Name: "msg"}, {Name: "var"}, {Name: "verbosity", Type: module.Int},
+		{Name: "msg", Nullable: true}, {Name: "var"}, {Name: "verbosity", Type: module.Int},
 	}}
 	assertModule = &module.Module{Name: builtin + "assert", CheckMode: true, Params: []module.Param{
 		{Name: "that", Required: true}, {Name: "fail_msg", Aliases: []string{"msg"}, Default: "Assertion failed"},
@@ -97,6 +97,11 @@ func ownPlugins() Plugins {
 
 func isControl(m *module.Module) bool { return slices.Contains(controlModules, m) }
 
+// gathersFacts tells the control modules that are real modules in Ansible, whose failures a condition can judge.
+func gathersFacts(m *module.Module) bool {
+	return m.Name == builtin+"setup" || m.Name == builtin+"gather_facts"
+}
+
 func kindOf(m *module.Module) kind {
 	switch m {
 	case setFactModule:
@@ -121,7 +126,11 @@ func (x *executor) setFact(args *value.Dict) outcome {
 	done := outcome{facts: value.NewDict(args.Len())}
 	for _, entry := range args.Entries() {
 		if entry.Key == "cacheable" {
-			done.cacheable, _ = module.ParseBool(entry.Value)
+			flag, err := module.Convert(entry.Value, module.Bool)
+			if err != nil {
+				return broken(module.Failf("cacheable: %w", err))
+			}
+			done.cacheable = flag == true
 			continue
 		}
 		key, err := x.templar.Template(entry.Key)
@@ -134,12 +143,12 @@ func (x *executor) setFact(args *value.Dict) outcome {
 			key = name
 		}
 		if err := checkVariableName(name); err != nil {
-			return broken(err)
+			return refused(err)
 		}
 		done.facts.Set(key, x.factValue(entry.Value))
 	}
 	if done.facts.Len() == 0 {
-		return broken(errors.New("no key/value pairs provided, at least one is required for set_fact"))
+		return refused(errors.New("no key/value pairs provided, at least one is required for set_fact"))
 	}
 	done.result = value.DictOf("ansible_facts", done.facts, "failed", false, "changed", false)
 	return done
@@ -165,7 +174,9 @@ func (x *executor) meta(args module.Args) outcome {
 	}
 	done := outcome{result: value.DictOf("changed", false, "msg", action)}
 	switch action {
-	case "noop", "refresh_inventory", "reset_connection", "clear_host_errors":
+	case "noop", "refresh_inventory", "reset_connection":
+	case "clear_host_errors":
+		x.clears++
 	case "clear_facts":
 		x.hostFacts, x.injected, x.gatherAt, x.gathered, x.lacksPython = nil, nil, time.Time{}, false, false
 	case "flush_handlers":
@@ -191,16 +202,16 @@ func (x *executor) meta(args module.Args) outcome {
 func debug(_ context.Context, call *module.Call) (*value.Dict, error) {
 	s := call.Task.(*scope)
 	expression := call.Args.Value("var")
-	_, hasMsg := s.task.Args.Get("msg")
+	msg, hasMsg := call.Args.Get("msg")
 	switch {
 	case expression != nil && call.Args.Has("msg"):
-		return nil, brokenError{errors.New("parameters are mutually exclusive: msg|var")}
+		return nil, refusedError{errors.New("parameters are mutually exclusive: msg|var")}
 	case call.Args.Int("verbosity") > int64(s.options.Verbosity):
 		return value.DictOf("skipped_reason", "Verbosity threshold not met.", "skipped", true), nil
 	case expression != nil:
 		return s.debugVariable(expression)
-	case call.Args.Has("msg") || hasMsg && s.task.Args.Dig("msg") == nil:
-		return value.DictOf("msg", call.Args.Value("msg")), nil
+	case hasMsg:
+		return value.DictOf("msg", msg), nil
 	}
 	return value.DictOf("msg", "Hello world!"), nil
 }

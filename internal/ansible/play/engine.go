@@ -20,6 +20,7 @@ type Engine struct {
 	lookups   registry[module.Lookup]
 	fallback  Fallback
 	shadows   shadows
+	repeats   repeats
 	// keywords are those that the settings give to every play.
 	keywords keywords
 	// omit is the value of the variable omit, which no resource can guess.

@@ -31,6 +31,9 @@ func IsMissing(err error) bool {
 // brokenError is a module's way to say that the task itself is at fault.
 type brokenError struct{ error }
 
+// refusedError is a [brokenError] that lets the task's loop go on.
+type refusedError struct{ error }
+
 // SourceLine returns the text of the line at a position, or "".
 func SourceLine(at value.Position) string {
 	data, err := readFile(at.File)

@@ -20,6 +20,8 @@ type executor struct {
 	reporter *reporter
 	// performed counts the tasks that have begun.
 	performed int
+	// clears counts the tasks that were meta: clear_host_errors.
+	clears int
 }
 
 // outcome is how a task or one item of its loop ended.
@@ -41,11 +43,14 @@ type outcome struct {
 	timedOut bool
 	// ignored says that ignore_errors covers a failed item, or all of a loop's.
 	ignored bool
-	// broken says that the task could not be put together, which ends its loop and its retries.
-	broken bool
+	// broken says that the task could not be put together, which no condition can undo or retry.
+	// That ends its loop too, unless it was only refused.
+	broken, refused bool
 	// facts are those that it sets if it does not fail.
 	facts     *value.Dict
 	cacheable bool
+	// topics are what its notify gave.
+	topics value.Value
 	// next is where a meta task, or a module that ends the run, sends it.
 	next  flow
 	flush bool
@@ -68,6 +73,16 @@ func broken(err error) outcome {
 	}
 	return outcome{result: value.DictOf("failed", true, "msg", value.Unsafe(msg)), failed: true, broken: true, err: err}
 }
+
+// refused is [broken] for a fault that fails only the item at hand.
+func refused(err error) outcome {
+	done := broken(err)
+	done.refused = true
+	done.result.Set("changed", false)
+	return done
+}
+
+func (o *outcome) endsLoop() bool { return o.broken && !o.refused }
 
 func skipped(pairs ...value.Value) outcome {
 	pairs = append([]value.Value{"changed", false, "skipped", true}, pairs...)
@@ -116,7 +131,7 @@ func (x *executor) onceCharged() outcome {
 	}
 	mark := memory.Mark()
 	done := x.once()
-	if done.broken {
+	if done.endsLoop() {
 		return done
 	}
 	done.size = outcomeBytes + value.Footprint(done.result)
@@ -150,16 +165,28 @@ func (x *executor) once() outcome {
 		return done
 	}
 	call, err := x.prepare(m)
-	if err != nil {
+	if value.IsCrash(err) {
+		return refused(err)
+	} else if err != nil {
 		return broken(err)
 	}
 	if !isControl(m) {
 		x.noteArguments()
 	}
-	if x.task.until == nil && x.task.retries == nil {
-		return x.attempt(m, call, 0)
+	var topics value.Value
+	if x.task.kind != kindMeta {
+		if topics, err = x.keyword(cmp.Or(x.task.notify, x.frame.notify)); err != nil {
+			return broken(err)
+		}
 	}
-	return x.retry(m, call)
+	var done outcome
+	if x.task.until == nil && x.task.retries == nil {
+		done = x.attempt(m, call, 0)
+	} else {
+		done = x.retry(m, call)
+	}
+	done.topics = topics
+	return done
 }
 
 // skip evaluates the conditions of the task and of all around it.
@@ -338,8 +365,10 @@ func (x *executor) invoke(m *module.Module, call module.Call) outcome {
 	}
 	args, err := module.Decode(x.ctx, m, call.Args.Dict)
 	switch {
-	case err != nil && isControl(m):
+	case err != nil && (m == includeVarsModule || m == validateModule):
 		return broken(err)
+	case err != nil && isControl(m) && !gathersFacts(m):
+		return refused(err)
 	case err != nil:
 		done := x.interpret(nil, err, call.Unread)
 		x.trace(m, &call, &done)
@@ -424,6 +453,9 @@ func (x *executor) interpret(returned *value.Dict, err error, unread bool) outco
 	if fault, ok := errors.AsType[brokenError](err); ok {
 		return broken(fault.error)
 	}
+	if fault, ok := errors.AsType[refusedError](err); ok {
+		return refused(fault.error)
+	}
 	if errors.Is(err, module.ErrUnavailable) {
 		done := broken(err)
 		done.next = halt
@@ -447,14 +479,18 @@ func (x *executor) interpret(returned *value.Dict, err error, unread bool) outco
 	}
 	done.changed, done.skipped = value.Truthy(result.Dig("changed")), value.Truthy(result.Dig("skipped"))
 	for _, warning := range itemsOf(result.Dig("warnings")) {
-		x.Warn(value.Str(warning))
+		x.Warn(x.show(warning))
 	}
 	said, hasSaid := result.Get("failed")
 	if err == nil && (value.Truthy(said) || !hasSaid && value.Truthy(result.Dig("rc"))) {
 		err = errors.New(cmp.Or(messageOf(value.Masked(result).(*value.Dict)), "the module failed"))
 	}
 	if _, ok := result.Get("msg"); !ok && err != nil {
-		result.Set("msg", value.Unsafe(err.Error()))
+		msg := err.Error()
+		if isUndefined(err) {
+			msg = "AnsibleUndefinedVariable: " + msg
+		}
+		result.Set("msg", value.Unsafe(msg))
 	}
 	done.failed, done.err = err != nil, err
 	result.Set("failed", done.failed)

@@ -35,7 +35,7 @@ func (r *run) finish(done *outcome) flow {
 	}
 	r.reporter.recordEnd(done, false)
 	if done.changed {
-		if err := r.notify(); err != nil {
+		if err := r.notify(done); err != nil {
 			return r.abort(located(err, t.Position))
 		}
 	}

@@ -47,14 +47,18 @@ func (l *linker) addHandlers(tasks []*Task, f *frame) error {
 
 // notify notes the topics that the current task names. Which handlers they mean is
 // settled at the next flush, so a role that is loaded twice in between has its handler run once.
-func (r *run) notify() error {
-	topics, err := r.keyword(cmp.Or(r.task.notify, r.frame.notify))
+// As in Ansible, a loop that has changed anything notifies for each item that ran.
+func (r *run) notify(done *outcome) error {
+	topics := itemsOf(done.topics)
+	for i := range done.items {
+		topics = append(topics, itemsOf(done.items[i].topics)...)
+	}
 	if topics == nil {
-		return err
+		return nil
 	}
 	p := r.frame.play
 	known := r.nameHandlers(p)
-	for _, item := range itemsOf(topics) {
+	for _, item := range topics {
 		topic := value.Str(item)
 		answering := known.answering(topic)
 		switch {

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
 	"github.com/reeve/reeve/internal/ansible/py/pypath"
+	"github.com/reeve/reeve/internal/ansible/py/pyre"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -32,6 +31,11 @@ func includeVars(_ context.Context, call *module.Call) (*value.Dict, error) {
 	s, args := call.Task.(*scope), call.Args
 	if args.Has("file") == args.Has("dir") {
 		return nil, brokenError{errors.New("include_vars needs exactly one of file and dir")}
+	}
+	for _, name := range []string{"depth", "files_matching", "ignore_files", "ignore_unknown_extensions"} {
+		if args.Has("file") && args.Has(name) {
+			return nil, brokenError{fmt.Errorf("%s is for dir, and cannot be given with file", name)}
+		}
 	}
 	paths, err := s.varsFilesOf(args)
 	loaded := &value.Dict{}
@@ -76,12 +80,12 @@ func (s *scope) varsFilesOf(args module.Args) ([]string, error) {
 		return nil, err
 	}
 	chooser := varsChooser{args: args}
-	if chooser.matching, err = regexp.Compile(args.Str("files_matching")); err != nil {
+	if chooser.matching, err = pyre.Compile(args.Str("files_matching"), 0); err != nil {
 		return nil, fmt.Errorf("files_matching: %w", err)
 	}
 	for _, item := range args.List("ignore_files") {
 		for pattern := range strings.FieldsSeq(value.Str(item)) {
-			ignored, err := regexp.Compile(pattern + "$")
+			ignored, err := pyre.Compile(pattern+"$", 0)
 			if err != nil {
 				return nil, fmt.Errorf("ignore_files: %w", err)
 			}
@@ -94,8 +98,17 @@ func (s *scope) varsFilesOf(args module.Args) ([]string, error) {
 // varsChooser picks the files of include_vars' dir.
 type varsChooser struct {
 	args     module.Args
-	matching *regexp.Regexp
-	ignored  []*regexp.Regexp
+	matching *pyre.Regexp
+	ignored  []*pyre.Regexp
+}
+
+func (c *varsChooser) chooses(name string) (bool, error) {
+	for _, pattern := range c.ignored {
+		if ignored, err := pattern.Matches(name); ignored || err != nil {
+			return false, err
+		}
+	}
+	return c.matching.Matches(name)
 }
 
 // walk returns a directory's files, and then those of the directories in it.
@@ -111,15 +124,17 @@ func (c *varsChooser) walk(dir string, depth int64) ([]string, error) {
 	var files, below []string
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
+		chosen, err := c.chooses(name)
 		switch {
+		case err != nil:
+			return nil, err
 		case pypath.IsDir(path):
 			more, err := c.walk(path, depth+1)
 			if err != nil {
 				return nil, err
 			}
 			below = append(below, more...)
-		case !c.matching.MatchString(name),
-			slices.ContainsFunc(c.ignored, func(re *regexp.Regexp) bool { return re.MatchString(name) }):
+		case !chosen:
 		case holdsText(c.args.List("extensions"), strings.TrimPrefix(filepath.Ext(name), ".")):
 			files = append(files, path)
 		case !c.args.Bool("ignore_unknown_extensions"):

@@ -161,6 +161,9 @@ func addHost(_ context.Context, call *module.Call) (*value.Dict, error) {
 			return nil, fmt.Errorf("groups: %w", err)
 		}
 	}
+	list = value.MapStrs(list, func(name value.Value) value.Value {
+		return value.Derive(strings.TrimSpace(value.Str(name)), name)
+	})
 	changed := call.Task.(*scope).inventory.add(value.Str(host), itemsOf(list), vars)
 	return value.DictOf("changed", changed,
 		"add_host", value.DictOf("host_name", host, "groups", list, "host_vars", vars)), nil

@@ -28,7 +28,7 @@ func (s *scope) callLookup(c *jinja.Call, wantList bool) (value.Value, error) {
 	}
 	items, err := s.runLookup(lookup, terms, c.Keywords)
 	if err != nil {
-		return s.lookupFailed(name, err, c.Str("errors"), wantList)
+		return s.lookupFailed(name, value.Caught(err), c.Str("errors"), wantList)
 	}
 	if c.Bool("allow_unsafe") {
 		return value.NewList(items...), nil
@@ -178,6 +178,9 @@ func templateLookup(_ context.Context, call *module.LookupCall) ([]value.Value, 
 			options.Native, _ = module.ParseBool(v)
 		case "template_vars":
 			options.Vars, _ = v.(*value.Dict)
+			if options.Vars == nil && v != nil {
+				return nil, fmt.Errorf("template_vars must be a dictionary, not a %s", value.TypeName(v))
+			}
 		case "variable_start_string":
 			options.Syntax.VariableStart = text
 		case "variable_end_string":

@@ -62,7 +62,7 @@ func (x *executor) loop() outcome {
 			}
 		}
 		done := x.loopItem(settings.variables(items, i), i)
-		if done.broken {
+		if done.endsLoop() {
 			return done
 		}
 		whole.add(done)
@@ -86,7 +86,7 @@ func (x *executor) loopItem(variables []value.Entry, index int) outcome {
 		x.setLocal(entry.Key, entry.Value)
 	}
 	done := x.onceCharged()
-	if done.broken {
+	if done.endsLoop() {
 		return done
 	}
 	for _, entry := range variables {

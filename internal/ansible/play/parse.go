@@ -31,7 +31,7 @@ func (p *parser) fail(at *pyyaml.Node, format string, args ...any) {
 // taskFile returns the tasks of a file.
 func (e *Engine) taskFile(path string, recheck bool) (*taskFile, error) {
 	return e.taskFiles.load(&e.project, path, path, recheck, func(data []byte) (*taskFile, error) {
-		node, err := pyyaml.Parse(path, data)
+		node, err := e.parse(path, data)
 		if err != nil {
 			return nil, err
 		}

@@ -142,8 +142,12 @@ func (p *parser) action(t *Task, field pyyaml.Field) {
 	if t.Action == "action" || t.Action == "local_action" {
 		if isDict(given) {
 			fields = slices.DeleteFunc(slices.Clone(given.Fields), func(f pyyaml.Field) bool {
-				return keyOf(f) == "module"
+				return keyOf(f) == "module" || keyOf(f) == "args" && isDict(f.Value)
 			})
+			nested := given.Get("args")
+			if nested != nil {
+				fields = append(fields, nested.Fields...)
+			}
 			given = given.Get("module")
 		}
 		line := strings.TrimSpace(textOf(given))

@@ -40,7 +40,7 @@ func (e *Engine) playbook(path string) ([]*play, error) {
 }
 
 func (e *Engine) parsePlaybook(path string, data []byte) ([]*play, error) {
-	node, err := pyyaml.Parse(path, data)
+	node, err := e.parse(path, data)
 	if err != nil {
 		return nil, err
 	}

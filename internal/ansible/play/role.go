@@ -190,7 +190,7 @@ func (r *Role) file(dir, name string) string {
 	return ""
 }
 
-func (r *Role) metaFile(name string) (*pyyaml.Node, error) {
+func (e *Engine) metaFile(r *Role, name string) (*pyyaml.Node, error) {
 	path := r.file("meta", name)
 	if path == "" {
 		return nil, nil
@@ -199,7 +199,7 @@ func (r *Role) metaFile(name string) (*pyyaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, err := pyyaml.Parse(path, data)
+	node, err := e.parse(path, data)
 	if err == nil && value.Truthy(node.Value) && !isDict(node) {
 		err = node.Position.Errorf("a role's metadata must be a dictionary")
 	}
@@ -207,11 +207,11 @@ func (r *Role) metaFile(name string) (*pyyaml.Node, error) {
 }
 
 func (e *Engine) loadMeta(r *Role, entryPoint string) error {
-	meta, err := r.metaFile("main")
+	meta, err := e.metaFile(r, "main")
 	if err != nil {
 		return err
 	}
-	specs, err := r.metaFile("argument_specs")
+	specs, err := e.metaFile(r, "argument_specs")
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ type run struct {
 	ending
 
 	result Result
+	// cleared are the failures that meta: clear_host_errors has let the run go on from.
+	cleared []*Failure
 	// rescuers counts the blocks around the current task that would rescue it.
 	rescuers int
 	// ran counts the tasks that have ended and were not skipped.
@@ -61,11 +63,16 @@ func (p *Plan) Run(ctx context.Context, options Options) *Result {
 		r.abort(err)
 		return &r.result
 	}
+	defer r.warnOfRepeats()
 	for _, linked := range plays {
 		next := r.runPlay(linked)
 		if next == halt || next == stopped || r.result.Failed() {
 			break
 		}
+	}
+	if r.shared.CanRequeue {
+		// ansible-operator goes by the failed tasks, and not by how the playbook ends.
+		r.result.Failures = append(r.cleared, r.result.Failures...)
 	}
 	return &r.result
 }
@@ -235,6 +242,7 @@ func (r *run) runTask(t *Task, f *frame) flow {
 		return stopped
 	}
 	defer r.shared.Memory.Rewind(r.shared.Memory.Mark(), 0)
+	r.warnOfRepeats()
 	done := r.executor.perform()
 	return r.finish(&done)
 }
@@ -254,7 +262,17 @@ func (r *run) runBlock(t *Task, f *frame) flow {
 	if next != proceed && next != failed && next != stopped {
 		return next
 	}
-	return r.runAlways(t.Always, f, next)
+	pending, clears := len(r.result.Failures), r.executor.clears
+	after := r.runAlways(t.Always, f, next)
+	if next != failed || r.executor.clears == clears {
+		return after
+	}
+	r.cleared = append(r.cleared, r.result.Failures[failures:pending]...)
+	r.result.Failures = slices.Delete(r.result.Failures, failures, pending)
+	if after == failed && len(r.result.Failures) == failures {
+		return proceed
+	}
+	return after
 }
 
 // selected reports whether the run's tags choose the current task.

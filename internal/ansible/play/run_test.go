@@ -241,3 +241,12 @@ func TestBareIncludeTakesVariablesOnItsLine(t *testing.T) {
 		"tasks/more.yml", "- set_fact: {a: \"{{ a | default('') }}{{ gap }}{{ n }}\"}\n")
 	wantFact(t, plan.Run(t.Context(), Options{}), "a", "-1-2")
 }
+
+func TestAnOperatorsRunGoesOnButFailsAfterClearedErrors(t *testing.T) {
+	plan, _ := rolePlan(t, Plugins{}, "tasks/main.yml",
+		"- {block: [fail: {msg: early}], always: [meta: clear_host_errors]}\n- set_fact: {reached: true}\n")
+	result := plan.Run(module.WithRun(t.Context(), &module.Run{CanRequeue: true}), Options{})
+	if len(result.Failures) != 1 || result.Failures[0].Msg != "early" || result.Facts.Dig("reached") != true {
+		t.Errorf("the failures are %v, and the facts %s", result.Failures, value.Repr(result.Facts))
+	}
+}

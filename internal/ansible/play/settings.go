@@ -51,6 +51,8 @@ type Settings struct {
 	PrivateRoleVars, PublicRoleVars bool
 	// AllowMissingHandler is error_on_missing_handler=false, and NoFactVars is inject_facts_as_vars=false.
 	AllowMissingHandler, NoFactVars bool
+	// AllowRepeatedKeys is duplicate_dict_key=ignore.
+	AllowRepeatedKeys bool
 	// HostMismatch is host_pattern_mismatch: "warning" (or empty), "error" or "ignore".
 	HostMismatch string
 	// ConfigFile is the ansible.cfg that was read, if any.
@@ -95,6 +97,7 @@ func LoadSettingsWith(root string, unlessSet map[string]string) (Settings, error
 		Become:              c.get("ANSIBLE_BECOME", "privilege_escalation.become").isOn(),
 		AllowMissingHandler: c.get("ANSIBLE_ERROR_ON_MISSING_HANDLER", "error_on_missing_handler").isOff(),
 		NoFactVars:          c.get("ANSIBLE_INJECT_FACT_VARS", "inject_facts_as_vars").isOff(),
+		AllowRepeatedKeys:   c.get("ANSIBLE_DUPLICATE_YAML_DICT_KEY", "duplicate_dict_key").text == "ignore",
 		TaskTimeout:         c.number("ANSIBLE_TASK_TIMEOUT", "task_timeout"),
 		Gathering:           c.choice("implicit explicit smart", "ANSIBLE_GATHERING", "gathering"),
 		HashMerge:           c.choice("replace merge", "ANSIBLE_HASH_BEHAVIOUR", "hash_behaviour") == "merge",

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/reeve/reeve/internal/ansible/module"
-	"github.com/reeve/reeve/internal/ansible/py/pyyaml"
 	"github.com/reeve/reeve/internal/ansible/templar"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
@@ -234,7 +233,7 @@ func checkVariableName(name string) error {
 // varsFile returns the variables of a YAML or JSON file.
 func (e *Engine) varsFile(path string, recheck bool) (*varSet, error) {
 	return e.varsFiles.load(&e.project, path, path, recheck, func(data []byte) (*varSet, error) {
-		node, err := pyyaml.Parse(path, data)
+		node, err := e.parse(path, data)
 		if err != nil {
 			return nil, err
 		}

@@ -112,7 +112,7 @@ func (t *Templar) evaluateVariable(name string, stored value.Value) (v value.Val
 			Message: fmt.Sprintf("%s, which '%s' needs", undefined.Message, name), Name: undefined.Name,
 		}, nil
 	}
-	return v, err
+	return v, value.Caught(err)
 }
 
 func (t *Templar) loopError(name string) error {

@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	errDivision   = errors.New("division by zero")
-	errOutOfRange = errors.New("numerical result out of range")
+	errDivision   = Crash(errors.New("division by zero"))
+	errOutOfRange = Crash(errors.New("numerical result out of range"))
 	errIntSize    = &LimitError{"the size of the integer in bits", MaxIntBits}
 )
 
@@ -158,7 +158,7 @@ func floatPower(x, y float64) (Value, error) {
 	finite := !math.IsInf(x, 0) && !math.IsInf(y, 0) && !math.IsNaN(x) && !math.IsNaN(y)
 	switch {
 	case x == 0 && y < 0:
-		return nil, errors.New("0.0 cannot be raised to a negative power")
+		return nil, Crash(errors.New("0.0 cannot be raised to a negative power"))
 	case !finite || x == 0:
 		return result, nil
 	case math.IsNaN(result):

@@ -27,6 +27,9 @@ func (t *task) blockInFile(ctx context.Context) (*value.Dict, error) {
 	if err := t.Args.Exclusive([2]string{"insertbefore", "insertafter"}); err != nil {
 		return nil, err
 	}
+	if t.Args.Str("state") == "absent" && t.Args.Bool("create") && !pypath.Exists(t.path("path")) {
+		return value.DictOf("changed", false, "msg", "File "+t.Args.Str("path")+" not present"), nil
+	}
 	return t.edit(ctx, usualDialect, &value.Dict{}, t.putBlock)
 }
 
@@ -56,11 +59,10 @@ func (t *task) putBlock(content string, result *value.Dict) (edited string, err 
 			block += "\n"
 		}
 		edited, msg = spliced(lines, at, block), "Block inserted"
-		if !pypath.Exists(t.path("path")) {
-			msg = "File created"
-		}
 	}
-	if edited != content {
+	if !pypath.Exists(t.path("path")) {
+		result.Set("msg", "File created")
+	} else if edited != content {
 		result.Set("msg", msg)
 	}
 	return edited, nil

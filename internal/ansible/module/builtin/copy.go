@@ -54,16 +54,37 @@ func (t *task) copy(ctx context.Context) (*value.Dict, error) {
 	if !pypath.IsDir(found) {
 		return t.installFile(ctx, found, intoDir(dest, found))
 	}
-	if !strings.HasSuffix(source, "/") {
+	if !strings.HasSuffix(source, "/") && filepath.Base(source) != "." {
 		dest = filepath.Join(dest, filepath.Base(found))
 	}
+	if t.Args.Bool("remote_src") {
+		return t.copyRemoteTree(ctx, found, dest)
+	}
 	var made copied
-	if err = t.copyTree(ctx, found, dest, nil, &made); err == nil && made.files == 1 && !t.Args.Bool("remote_src") {
+	if err = t.copyTree(ctx, found, dest, nil, &made); err == nil && made.files == 1 {
 		// A tree with one file answers as that file does.
 		return extend(made.last, "changed", made.changed), nil
 	}
 	return value.DictOf("changed", made.changed,
 		"dest", strings.TrimSuffix(t.Args.Str("dest"), "/")+"/", "src", found), err
+}
+
+// copyRemoteTree keeps the modes of the files. As in Ansible, the task's mode is for its dest alone.
+func (t *task) copyRemoteTree(ctx context.Context, source, dest string) (*value.Dict, error) {
+	mode, err := t.modeFrom(source)
+	if err != nil {
+		return nil, err
+	}
+	copying := *t.Call
+	copying.Args.Dict = extend(t.Args.Clone(), "mode", "preserve")
+	var made copied
+	if err := (&task{Call: &copying}).copyTree(ctx, source, dest, nil, &made); err != nil {
+		return nil, err
+	}
+	var set changes
+	err = t.setAttributes(t.path("dest"), mode, &set)
+	return t.describe(value.DictOf("changed", made.changed || set.any(), "dest", t.Args.Value("dest"), "src", source,
+		"md5sum", nil, "checksum", nil), t.path("dest")), err
 }
 
 // source finds src among the role's files, or with remote_src where it is.
@@ -131,6 +152,12 @@ func (t *task) copyTree(ctx context.Context, source, dest string, above []string
 		if err := t.makeDestDirs(dest); err != nil {
 			return err
 		}
+	} else if above != nil && !t.Args.Bool("remote_src") {
+		var set changes
+		if err := t.setAttributes(dest, t.Args.Value("directory_mode"), &set); err != nil {
+			return err
+		}
+		made.changed = made.changed || set.any()
 	}
 	above = append(above, followLinks(source))
 	for _, entry := range entries {

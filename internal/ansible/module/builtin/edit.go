@@ -46,7 +46,7 @@ func (t *task) edit(ctx context.Context, words dialect, result *value.Dict, chan
 	switch {
 	case pypath.IsDir(path):
 		return value.DictOf("rc", int64(256)), failf("Path %s is a directory !", t.Args.Str("path"))
-	case !present && t.Args.Str("state") == "absent":
+	case !present && words == lineDialect && t.Args.Str("state") == "absent":
 		return value.DictOf("changed", false, "msg", "file not present"), nil
 	case !present && !t.Args.Bool("create"):
 		return value.DictOf("rc", int64(257)), failf("%s %s does not exist !", words.path, t.Args.Str("path"))
@@ -60,12 +60,14 @@ func (t *task) edit(ctx context.Context, words dialect, result *value.Dict, chan
 	if err != nil {
 		return nil, err
 	}
-	result.Set("changed", after != before)
+	// lineinfile makes a file only if it has a line for it.
+	changed := after != before || !present && words != lineDialect
+	result.Set("changed", changed)
 	if t.Diff && after != before {
 		result.Set("diff", contentDiff(t.Args.Str("path"), before, after))
 	}
 	// A rewrite sets the attributes itself, and only if the content passes validation.
-	if err := t.editAttributes(path, result, t.Check || after != before); err != nil || t.Check || after == before {
+	if err := t.editAttributes(path, result, t.Check || changed); err != nil || t.Check || !changed {
 		return result, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), fs.ModePerm); err != nil {

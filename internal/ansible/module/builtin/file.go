@@ -44,6 +44,8 @@ func (t *task) file(ctx context.Context) (*value.Dict, error) {
 	}
 	linking := state == "link" || state == "hard"
 	switch {
+	case path == "" && state != "absent":
+		return nil, errors.New("path is empty")
 	case t.Args.Bool("recurse") && state != "directory":
 		return nil, errors.New("recurse option requires state to be 'directory'")
 	case t.Args.Str("src") != "" && !linking:

@@ -23,10 +23,8 @@ func lineModule() *module.Module {
 }
 
 func (t *task) lineInFile(ctx context.Context) (*value.Dict, error) {
-	err := t.Args.Exclusive([2]string{"insertbefore", "insertafter"}, [2]string{"regexp", "search_string"})
-	if err == nil && t.Args.Bool("backrefs") {
-		err = t.Args.Exclusive([2]string{"backrefs", "search_string"})
-	}
+	err := t.Args.Exclusive([2]string{"insertbefore", "insertafter"}, [2]string{"regexp", "search_string"},
+		[2]string{"backrefs", "search_string"})
 	t.warnOfEmptyPattern()
 	absent := t.Args.Str("state") == "absent"
 	switch {

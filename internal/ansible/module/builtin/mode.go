@@ -47,7 +47,7 @@ var (
 )
 
 func applySymbols(text string, mode permissions, isDir bool) (permissions, error) {
-	for clause := range strings.SplitSeq(text, ",") {
+	for clause := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		parts := modeClause.FindStringSubmatch(clause)
 		if parts == nil {
 			return 0, fmt.Errorf("mode must be in octal or symbolic form, not %q", text)

@@ -290,11 +290,25 @@ func (c *composer) mapping(node *Node, raw *yaml.Node) error {
 			own = append(own, Field{key, item})
 		}
 	}
+	fields := own
 	if merged != nil {
-		own = append(merged, own...)
+		fields = append(merged, own...)
 	}
-	node.setFields(own)
+	node.setFields(fields)
+	if c.file != "" && len(node.Fields) < len(fields) {
+		c.noteRepeats(own)
+	}
 	return nil
+}
+
+func (c *composer) noteRepeats(fields []Field) {
+	seen := value.NewDict(len(fields))
+	for _, field := range fields {
+		if _, again := seen.Lookup(field.Key.Value); again {
+			c.repeated = append(c.repeated, field.Key)
+		}
+		seen.Set(field.Key.Value, nil)
+	}
 }
 
 // set reads a !!set, which is written as a mapping whose values do not count.

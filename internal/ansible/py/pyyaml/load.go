@@ -123,23 +123,29 @@ func (n *Node) Get(name string) *Node {
 // Parse reads a task or variables file, which holds at most one document.
 // An empty file gives a Node whose Value is nil. Faults are *value.SourceError.
 func Parse(file string, data []byte) (*Node, error) {
-	data, err := textfile.Decode(file, data)
+	root, _, err := ParseWithRepeats(file, data)
+	return root, err
+}
+
+// ParseWithRepeats is [Parse] that also returns each key that its mapping has had before.
+func ParseWithRepeats(file string, data []byte) (root *Node, repeated []*Node, err error) {
+	data, err = textfile.Decode(file, data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	nodes, err := compose(&source{file: file, text: string(data)}, true)
+	src, start := &source{file: file, text: string(data)}, value.Position{File: file, Line: 1, Column: 1}
+	nodes, err := compose(src, true)
 	// Ansible reads a file as JSON if it can, which differs from YAML on 1e3 and surrogate pairs.
 	v, notJSON := pyjson.Decode(data)
-	if notJSON == nil && (err != nil || !value.Equal(v, nodes[0].Value)) {
-		return nodeOf(v, value.Position{File: file, Line: 1, Column: 1}), nil
+	switch {
+	case notJSON == nil && (err != nil || !value.Equal(v, nodes[0].Value)):
+		return nodeOf(v, start), nil, nil
+	case err != nil:
+		return nil, nil, err
+	case len(nodes) == 0:
+		return &Node{Position: start}, nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	if len(nodes) == 0 {
-		return &Node{Position: value.Position{File: file, Line: 1, Column: 1}}, nil
-	}
-	return nodes[0], nil
+	return nodes[0], src.repeated, nil
 }
 
 // nodeOf returns the tree of a value, all of it at one position.

@@ -22,7 +22,9 @@ type source struct {
 	// manifest is set for [LoadManifests].
 	manifest bool
 	holding
-	cursor cursor
+	// repeated are the keys that a mapping of a file has had before.
+	repeated []*Node
+	cursor   cursor
 	// spare is a block of Texts not yet handed out, which saves an allocation for each.
 	spare []value.Text
 }
