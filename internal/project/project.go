@@ -22,6 +22,8 @@ type Location struct {
 	WatchesFile string
 	// CRDs are further files and folders of CRDs, which win over those in Dir.
 	CRDs []string
+	// RemoteBases lets config/crd's kustomization fetch what it names by URL.
+	RemoteBases bool
 	// Profile is the distribution whose kinds the operator may use.
 	Profile profile.Profile
 	// ReadPod, if set, reads how the operator in a directory is started.
@@ -80,7 +82,7 @@ func Open(at Location) (*Project, error) {
 		found = append(found, p.bundledCRDs()...)
 	}
 	p.chooseCRDs(named, found)
-	p.buildCRDs(named)
+	p.buildCRDs(named, at.RemoteBases)
 	p.sortObjects(found)
 	if err := p.judge(unreadable); err != nil {
 		return nil, err

@@ -1,9 +1,13 @@
 package project_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -106,6 +110,55 @@ func TestOpenPassesOverAnotherToolsTemplate(t *testing.T) {
 	}
 	if len(p.Samples) != 0 || len(p.Notes) != 1 || !strings.HasPrefix(p.Notes[0], "deploy/chart.yaml:") {
 		t.Errorf("got samples %v and notes %q, want only a note on chart.yaml", p.Samples, p.Notes)
+	}
+}
+
+func TestOpenFetchesOnlyWhenAsked(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		fmt.Fprint(w, widgetCRD)
+	}))
+	defer server.Close()
+	const plugin = "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: 'URL/p.yaml'}"
+	open := func(t *testing.T, kustomization string, remoteBases bool) *project.Project {
+		files := map[string]string{
+			"config/crd/kustomization.yaml": kustomization, "config/crd/plugin.yaml": plugin, "config/crd/w.yaml": widgetCRD,
+			"config/base/kustomization.yml": "\n\nbases: ['URL/w.yaml']",
+		}
+		for name, text := range files {
+			files[name] = strings.ReplaceAll(text, "URL", server.URL)
+		}
+		writeProject(t, files)
+		p, err := project.Open(project.Location{RemoteBases: remoteBases})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	for kustomization, place := range map[string]string{
+		"resources:\n- w.yaml\n- URL/w.yaml":                     "config/crd/kustomization.yaml:3",
+		"Resources: ['URL/crds.git//bases']":                     "config/crd/kustomization.yaml:1",
+		"resources: [../base]":                                   "config/base/kustomization.yml:3",
+		"patches: [{path: 'URL/p.yaml'}]":                        "config/crd/kustomization.yaml:1",
+		"configMapGenerator: [{name: a, files: ['k=URL/file']}]": "config/crd/kustomization.yaml:1",
+		"transformers: [plugin.yaml]":                            "config/crd/plugin.yaml:1",
+		"transformers:\n- |\n  " + plugin:                        "config/crd/kustomization.yaml:3",
+	} {
+		t.Run(kustomization, func(t *testing.T) {
+			refusal := fmt.Sprint(open(t, kustomization, false).BuildErr)
+			if !strings.HasPrefix(refusal, place+": "+server.URL) || requests.Load() > 0 {
+				t.Errorf("got %d requests and the error %q, want none and a refusal at %s", requests.Load(), refusal, place)
+			}
+		})
+	}
+	p := open(t, "resources: [w.yaml]\ncommonAnnotations: {docs: 'URL/docs'}", false)
+	if p.BuildErr != nil || p.CRDs[0].Text("metadata", "annotations", "docs") == "" {
+		t.Errorf("a URL that is data gives the error %v and the CRD %v", p.BuildErr, p.CRDs[0].Content)
+	}
+	p = open(t, "resources: ['URL/w.yaml']", true)
+	if p.BuildErr != nil || requests.Load() != 1 {
+		t.Errorf("when asked, got %d requests and the error %v", requests.Load(), p.BuildErr)
 	}
 }
 
