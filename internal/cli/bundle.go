@@ -58,7 +58,7 @@ passes operator-framework's validators and, with --previous, breaks no CRD.`,
 	flags.BoolVar(&f.push, "push", false, "push that image")
 	flags.StringVar(&f.archive, "archive", "", "the tar `file` of that image (default NAME-TAG.tar, unless --push)")
 	flags.StringArrayVar(&f.values, "values", nil, "a `file` of changes to the Deployment and RBAC, as for manifests")
-	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "start no cluster to see what the scenarios and samples request")
+	f.addRuleFlags(flags)
 	_ = errors.Join(cmd.MarkFlagRequired("image"), cmd.MarkFlagRequired("version")) // They are declared.
 	return cmd
 }

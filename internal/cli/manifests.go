@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/reeve/reeve/internal/cli/console"
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/operator/shard"
 	"github.com/reeve/reeve/internal/patch"
 	"github.com/reeve/reeve/internal/project"
@@ -21,6 +23,7 @@ type manifestsFlags struct {
 	app         App
 	install     manifests.Options
 	values      []string
+	stubs       string
 	noScenarios bool
 }
 
@@ -51,9 +54,15 @@ request, and DIR/` + rbac.ExtraFile + `. What could not be derived is said on st
 	flags.StringVar(&o.CertDir, "webhook-cert-dir", "",
 		"the `folder` of the webhook's tls.crt and tls.key, which are made if it has neither")
 	flags.StringArrayVar(&f.values, "values", nil, "a `file` of changes to the objects, as for patch")
-	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "start no cluster to see what the scenarios and samples request")
+	f.addRuleFlags(flags)
 	_ = cmd.MarkFlagRequired("image") // It fails only for a flag that is not declared.
 	return cmd
+}
+
+// addRuleFlags adds those that say how the rules are derived.
+func (f *manifestsFlags) addRuleFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.noScenarios, "no-scenarios", false, "start no cluster to see what the scenarios and samples request")
+	flags.StringVar(&f.stubs, "stubs", "", "a `file` of canned replies, with which the samples can run to their end")
 }
 
 func (f *manifestsFlags) run(cmd *cobra.Command, args []string) error {
@@ -106,14 +115,19 @@ func (f *manifestsFlags) build(
 func (f *manifestsFlags) derive(
 	cmd *cobra.Command, operator *project.Operator, at project.Location,
 ) (*rbac.Derived, error) {
-	derived, err := rbac.Derive(cmd.Context(), operator)
+	stubs, err := outside.ReadFile(f.stubs)
+	if err != nil {
+		return nil, err
+	}
+	derived, err := rbac.Derive(cmd.Context(), operator, stubs)
 	if err != nil || f.noScenarios {
 		return derived, err
 	}
 	progress := term.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
 	starting := func() { progress.Set("running the scenarios, to see what they request") }
-	_, err = scenario.AddRequested(cmd.Context(), derived, f.starter(f.app), at, starting)
+	options := scenario.Options{Start: f.starter(f.app), Project: at, Stubs: stubs}
+	_, err = scenario.AddRequested(cmd.Context(), derived, options, starting)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nThe scenarios could not be run: mend that, or pass --no-scenarios", err)
 	}

@@ -25,7 +25,14 @@ func (s *session) derivePermissions(ctx context.Context, start embedded.Starter)
 		return err
 	}
 	starting := func() { s.screen.Step("running the scenarios, to see what they request") }
-	requested, err := scenario.AddRequested(ctx, derived, start, s.Project, starting)
+	options := scenario.Options{Start: start, Project: s.Project, Stubs: s.inputs.Stubs}
+	// What the samples of other kinds would request is of no use to the resources that the user named.
+	if len(s.Files) > 0 {
+		for _, resource := range s.inputs.Resources {
+			options.Kinds = append(options.Kinds, resource.Kind())
+		}
+	}
+	requested, err := scenario.AddRequested(ctx, derived, options, starting)
 	if err != nil {
 		return err
 	}
@@ -41,7 +48,7 @@ func (s *session) derive(ctx context.Context) (*rbac.Derived, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rbac.Derive(ctx, operator)
+	return rbac.Derive(ctx, operator, s.inputs.Stubs)
 }
 
 // updatePermissions brings the account's rules up to date with the files.

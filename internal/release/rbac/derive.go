@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator/runner"
@@ -35,6 +36,7 @@ type Derived struct {
 type deriver struct {
 	*needs
 	operator *project.Operator
+	stubs    outside.Stubs
 	// defined are the kinds of which a sample's run wrote a whole definition.
 	defined map[string]bool
 	stopped []string
@@ -46,14 +48,14 @@ const sampleNamespace = "reeve-sample"
 
 // Derive returns what the runtime itself needs, what dry runs of the samples
 // ask for, what the tasks can be seen to need, and the rules of [ExtraFile].
-// It reaches no cluster. An error is a fault in the operator's files.
-func Derive(ctx context.Context, operator *project.Operator) (*Derived, error) {
+// It reaches no cluster, and the stubs answer the dry runs. An error is a fault in the operator's files.
+func Derive(ctx context.Context, operator *project.Operator, stubs outside.Stubs) (*Derived, error) {
 	defer operator.Pod.SetEnv()()
 	kinds, err := preview.NewResolver(ctx, operator)
 	if err != nil {
 		return nil, err
 	}
-	d := &deriver{needs: newNeeds(kinds), operator: operator, defined: map[string]bool{}}
+	d := &deriver{needs: newNeeds(kinds), operator: operator, stubs: stubs, defined: map[string]bool{}}
 	derived := &Derived{kinds: kinds, pruning: map[schema.GroupKind]bool{}}
 	if err := d.readExtra(); err != nil {
 		return nil, err
@@ -115,9 +117,11 @@ func (d *deriver) runSamples(ctx context.Context, watch *runner.Watch) error {
 	if len(samples) == 0 {
 		d.notef("there is no sample of %s, so its role was read but not run", watch.Kind)
 	}
-	renderers := []preview.Renderer{{Operator: d.operator, Existing: existing}}
+	plain := preview.Renderer{Operator: d.operator, Existing: existing, Stubs: d.stubs}
+	renderers := []preview.Renderer{plain}
 	if watch.Finalizer != nil {
-		renderers = append(renderers, preview.Renderer{Operator: d.operator, Existing: existing, Finalize: true})
+		renderers = append(renderers, plain)
+		renderers[1].Finalize = true
 	}
 	for _, sample := range samples {
 		for _, renderer := range renderers {

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/project"
 	"github.com/reeve/reeve/internal/record"
 	"github.com/reeve/reeve/internal/release/rbac"
@@ -45,7 +46,7 @@ spec:
 	if err != nil {
 		t.Fatal(err)
 	}
-	derived, err := rbac.Derive(t.Context(), operator)
+	derived, err := rbac.Derive(t.Context(), operator, outside.Stubs{})
 	if err != nil {
 		t.Fatal(err)
 	}

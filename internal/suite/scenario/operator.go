@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/operator/runner"
 	"github.com/reeve/reeve/internal/project"
@@ -139,7 +140,7 @@ func (r *Runner) operatorAt(root string) (*operatorDir, error) {
 
 func (s *operatorDir) derive(ctx context.Context) (_ *rbac.Derived, err error) {
 	if s.derived == nil {
-		s.derived, err = rbac.Derive(ctx, s.loaded)
+		s.derived, err = rbac.Derive(ctx, s.loaded, outside.Stubs{})
 	}
 	return s.derived, err
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/reeve/reeve/internal/cluster/embedded"
+	"github.com/reeve/reeve/internal/harness/outside"
 	records "github.com/reeve/reeve/internal/inspect/history"
 	"github.com/reeve/reeve/internal/inspect/page"
 	"github.com/reeve/reeve/internal/manifest"
@@ -33,6 +34,10 @@ type Options struct {
 	RBAC bool
 	// Reports is the folder for the page of each failed case. It defaults to the temporary one.
 	Reports string
+	// Stubs answer the checks of the samples, after any that a suite gives them.
+	Stubs outside.Stubs
+	// Kinds, if there are any, are those whose samples are checked.
+	Kinds []string
 }
 
 // Runner loads and runs the suites that need a cluster. It is not safe for

@@ -123,7 +123,10 @@ func (r *Runner) defaultChecks(operator *operatorDir) (suites []*suite.Suite) {
 func (r *Runner) casesOf(operator *operatorDir, s *sample, from setup, exemptions []exemption, line int) []suite.Case {
 	var cases []suite.Case
 	s.covered = true
-	from.given = inNamespace(from.given, s.namespace())
+	if len(r.options.Kinds) > 0 && !slices.Contains(r.options.Kinds, s.Kind()) {
+		return nil
+	}
+	from.given, from.stubs = inNamespace(from.given, s.namespace()), from.stubs.Over(r.options.Stubs)
 	state := &sampleChecks{sample: s, setup: from}
 	for _, c := range r.checks {
 		run := func(ctx context.Context, on *installation) (suite.Outcome, error) {

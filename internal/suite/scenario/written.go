@@ -46,12 +46,13 @@ func (r *Runner) ownSuites() (*operatorDir, []*suite.Suite, error) {
 // needed, which it also returns. If a dry run stopped, each sample is created and deleted too.
 // It starts a cluster only if there is something to run, and first calls starting.
 func AddRequested(
-	ctx context.Context, derived *rbac.Derived, start embedded.Starter, at project.Location, starting func(),
+	ctx context.Context, derived *rbac.Derived, options Options, starting func(),
 ) (rules rbac.Rules, err error) {
-	r := New(Options{Project: at, RBAC: true})
-	r.options.Start = func(ctx context.Context, options embedded.Options) (embedded.Cluster, error) {
+	r := New(options)
+	r.options.RBAC = true
+	r.options.Start = func(ctx context.Context, cluster embedded.Options) (embedded.Cluster, error) {
 		starting()
-		return start(ctx, options)
+		return options.Start(ctx, cluster)
 	}
 	r.checks = slices.DeleteFunc(slices.Clone(checks), func(c check) bool {
 		return len(derived.Stopped) == 0 || c.id != "reconciles" && c.id != "deletion"
