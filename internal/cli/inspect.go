@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/reeve/reeve/internal/cli/console"
-	"github.com/reeve/reeve/internal/cluster/embedded"
 	"github.com/reeve/reeve/internal/inspect"
 	"github.com/reeve/reeve/internal/inspect/history"
 	"github.com/reeve/reeve/internal/inspect/page"
@@ -126,11 +125,12 @@ func (f *inspectFlags) open(notes io.Writer) (err error) {
 
 // devOrConfigured finds the cluster that the user has named, or else a running dev cluster, or else kubectl's.
 func devOrConfigured(flags console.ClusterFlags, notes io.Writer) (*rest.Config, string, error) {
-	here, _ := os.Getwd()
-	running := embedded.Running(here)
-	if len(running) > 0 && flags == (console.ClusterFlags{}) && os.Getenv("KUBECONFIG") == "" {
-		flags.Kubeconfig = running[0].Kubeconfig
-		fmt.Fprintln(notes, "reeve: using the dev cluster for", running[0].Project)
+	if flags != (console.ClusterFlags{}) || os.Getenv("KUBECONFIG") != "" {
+		return flags.Config()
+	}
+	if chosen, found := devCluster(notes); found {
+		flags.Kubeconfig = chosen.Kubeconfig
+		fmt.Fprintln(notes, "reeve: using the dev cluster for", chosen.Project)
 	}
 	return flags.Config()
 }

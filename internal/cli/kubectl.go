@@ -70,22 +70,30 @@ func chooseCluster(args []string, notes io.Writer) (connected bool, err error) {
 	if named || os.Getenv("KUBECONFIG") != "" {
 		return true, nil
 	}
-	here, _ := os.Getwd()
-	running := embedded.Running(here)
-	if len(running) == 0 {
+	chosen, found := devCluster(notes)
+	if !found {
 		return false, os.Setenv("KUBECONFIG", os.DevNull)
-	}
-	chosen := running[0]
-	if len(running) > 1 {
-		fmt.Fprintf(notes, "reeve: %d dev clusters are running; using the one for %s. The others:\n",
-			len(running), chosen.Project)
-		for _, other := range running[1:] {
-			fmt.Fprintf(notes, "  KUBECONFIG=%s  # %s\n", other.Kubeconfig, other.Project)
-		}
 	}
 	// kubectl's cache is keyed by port, so it must not outlive the cluster.
 	cache := filepath.Join(filepath.Dir(chosen.Kubeconfig), "kubectl-cache")
 	return true, errors.Join(os.Setenv("KUBECONFIG", chosen.Kubeconfig), os.Setenv("KUBECACHEDIR", cache))
+}
+
+// devCluster returns the running one that is meant from this directory. If there are others, it names them.
+func devCluster(notes io.Writer) (chosen embedded.Instance, found bool) {
+	here, _ := os.Getwd()
+	running := embedded.Running(here)
+	if len(running) == 0 {
+		return chosen, false
+	}
+	if len(running) > 1 {
+		fmt.Fprintf(notes, "reeve: %d dev clusters are running; using the one for %s. The others:\n",
+			len(running), running[0].Project)
+		for _, other := range running[1:] {
+			fmt.Fprintf(notes, "  KUBECONFIG=%s  # %s\n", other.Kubeconfig, other.Project)
+		}
+	}
+	return running[0], true
 }
 
 // refuseToConnect lets kubectl do what needs no cluster, and ends it at its first connection.

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
@@ -21,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/reeve/reeve/internal/apply"
+	"github.com/reeve/reeve/internal/harness/idle"
 	"github.com/reeve/reeve/internal/harness/track"
 	"github.com/reeve/reeve/internal/operator"
 	"github.com/reeve/reeve/internal/project"
@@ -99,7 +101,19 @@ func (h *Harness) start(ctx context.Context, options Options) (err error) {
 	running, stopped := context.WithCancelCause(context.Background())
 	h.running = running
 	go func() { stopped(h.Operator.Start(ctx)) }()
+	h.awaitFirstList()
 	return nil
+}
+
+// awaitFirstList lets the operator tell the resources that were there from those that are created from now on.
+// It gives up on a kind that cannot be listed, which the operator reports and an edit may mend.
+func (h *Harness) awaitFirstList() {
+	for deadline := idle.Now() + time.Second; idle.Now() < deadline; {
+		_, synced := h.Operator.Resources()
+		if synced || idle.Sleep(h.running, time.Microsecond) != nil {
+			return
+		}
+	}
 }
 
 func (h *Harness) kinds() []schema.GroupKind {
