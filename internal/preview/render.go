@@ -96,7 +96,10 @@ func admit(
 	} else {
 		verdict, err := definition.Admit(ctx, admission.Request{Object: runtime.DeepCopyJSON(resource.Content)})
 		for _, cause := range verdict.Causes {
-			err = errors.Join(err, resource.Errorf(cause.Field, "the server would refuse it: %s", cause))
+			// Beside the true causes, the server remarks that it has not run the CEL rules.
+			if !strings.Contains(cause.Message, "some validation rules were not checked") {
+				err = errors.Join(err, resource.Errorf(cause.Field, "the server would refuse it: %s", cause))
+			}
 		}
 		if err != nil {
 			return nil, nil, err
@@ -159,6 +162,7 @@ func (d *dryRun) rendered(ctx context.Context, server *standIn) (*Rendered, erro
 		}
 		if fields != nil && objectKey(object.Ref) != objectKey(run.Resource.Ref) {
 			server.takeHost(&unstructured.Unstructured{Object: fields})
+			takeData(&unstructured.Unstructured{Object: fields})
 			rendered.Objects = append(rendered.Objects, fields)
 		}
 	}

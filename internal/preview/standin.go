@@ -2,7 +2,6 @@ package preview
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -92,22 +92,13 @@ func (s *standIn) store(content map[string]any) (kube.Ref, *kube.Object, error) 
 	}
 	ref := resource.Ref(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault), object.GetName())
 	object.SetNamespace(ref.Namespace)
-	if kind.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
-		encodeStringData(object.Object)
+	if giveData(&object) {
+		delete(object.Object, "stringData")
 	}
 	s.giveHost(&object, ref.Namespace)
 	s.objects = append(s.objects, storedObject{ref, object})
 	stored, err := parsed(object.Object)
 	return ref, stored, err
-}
-
-func encodeStringData(secret map[string]any) {
-	plain, _ := secret["stringData"].(map[string]any)
-	for key, text := range plain {
-		// It fails only where data is no mapping, which the role will then see.
-		_ = unstructured.SetNestedField(secret, base64.StdEncoding.EncodeToString(fmt.Append(nil, text)), "data", key)
-	}
-	delete(secret, "stringData")
 }
 
 var requestInfo = &request.RequestInfoFactory{
@@ -151,7 +142,7 @@ func (s *standIn) answer(r *http.Request) (any, error) {
 	case info.Verb == "create", len(matching) == 0 && patchType == types.ApplyYAMLPatchType:
 		return s.created(body, info.Namespace)
 	case info.Verb == "update":
-		return json.RawMessage(body), nil
+		return written(body)
 	case len(matching) == 0, info.Subresource == "log":
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}, info.Name)
 	case info.Verb == "patch":
@@ -159,19 +150,30 @@ func (s *standIn) answer(r *http.Request) (any, error) {
 		if err == nil {
 			body, err = kube.MergeLocally(matching[0].Resource, live, body, patchType)
 		}
-		return json.RawMessage(body), err
+		if err != nil {
+			return nil, err
+		}
+		return written(body)
 	}
 	return matching[0].Object, nil
 }
 
+// written returns an object as the server answers a write of it.
+func written(body []byte) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	err := kjson.Unmarshal(body, &object.Object)
+	giveData(object)
+	return object, err
+}
+
 // created gives a new object the name that generateName asks for, and a Route its host.
 func (s *standIn) created(body []byte, namespace string) (any, error) {
-	var object unstructured.Unstructured
-	if err := object.UnmarshalJSON(body); err != nil {
+	object, err := written(body)
+	if err != nil {
 		return nil, err
 	}
 	object.SetName(cmp.Or(object.GetName(), admission.GeneratedName(object.GetGenerateName())))
-	s.giveHost(&object, namespace)
+	s.giveHost(object, namespace)
 	return object.Object, nil
 }
 
