@@ -103,9 +103,24 @@ func (k kinds) assume(kind schema.GroupVersionKind) bool {
 	if known, ok := profile.Find(kind.GroupKind()); ok {
 		k.add(kind, known.Plural, known.Namespaced, known.Subresources...)
 	} else {
-		k.add(kind, "", !strings.HasPrefix(kind.Kind, "Cluster"), "status")
+		k.add(kind, irregularPlural(kind.Kind), !strings.HasPrefix(kind.Kind, "Cluster"), "status")
 	}
 	return true
+}
+
+// irregularPlural returns English's plural where apimachinery would guess another, as for Gateway, and else "".
+func irregularPlural(kind string) string {
+	kind = strings.ToLower(kind)
+	ends := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(kind, ending) })
+	}
+	switch {
+	case ends("ch", "sh", "x"):
+		return kind + "es"
+	case ends("ay", "ey", "oy"):
+		return kind + "s"
+	}
+	return ""
 }
 
 func (k kinds) groups() *metav1.APIGroupList {

@@ -37,7 +37,7 @@ spec:
   scope: Namespaced
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 ---
-{apiVersion: example.com/v1, kind: App, metadata: {name: shop}}
+{apiVersion: example.com/v1, kind: App, metadata: {name: shop, namespace: "${NAMESPACE}"}}
 `)), dir)
 	if err != nil {
 		t.Fatal(err)
@@ -116,6 +116,10 @@ func TestDerive(t *testing.T) {
 			task: "{k8s: {api_version: route.openshift.io/v1, kind: Route, name: a}" + never,
 			want: map[string]string{"routes": write, "routes/custom-host": "create update"},
 		},
+		"the plurals of kinds that have no CRD": {
+			task: "block: [{k8s_info: {api_version: a.io/v1, kind: Gateway}}, {k8s_info: {api_version: a.io/v1, kind: Mesh}}]",
+			want: map[string]string{"gateways": read, "meshes": read},
+		},
 		"a Role's grants": {
 			task: `k8s: {api_version: rbac.authorization.k8s.io/v1, kind: Role, name: a, definition:
         {rules: [{apiGroups: [""], resources: [endpoints], verbs: [list]}]}}`,
@@ -160,5 +164,13 @@ func TestPolicyLearnsOnlyFromTasksAndOnlyWhenTold(t *testing.T) {
 	learnt, _ := policy.Learnt()
 	if verbsOn(learnt, rbac.Watched, "pods") != "get list watch" {
 		t.Errorf("it learnt %q", learnt.Lines())
+	}
+}
+
+func TestNotesOfOneKindAreFolded(t *testing.T) {
+	const task = `{k8s_info: {kind: "{{ never }}"}, when: never is defined}`
+	notes := derive(t, "", task+"\n    - "+task+"\n    - "+task).Notes
+	if len(notes) != 1 || !strings.HasPrefix(notes[0], "play.yml:4:7, play.yml:5:7 and 1 more: the kind is computed") {
+		t.Errorf("got %q, want one note for the three tasks", notes)
 	}
 }

@@ -2,6 +2,8 @@ package rbac
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,26 +24,43 @@ func (d *deriver) readTasks(ctx context.Context) error {
 		return err
 	}
 	prune := slices.ContainsFunc(d.operator.Program.Watches, func(w *runner.Watch) bool { return w.Prune })
+	places := map[string][]string{}
 	for _, access := range report.Access {
-		d.addAccess(ctx, access, prune)
+		doubt := d.addAccess(ctx, access, prune)
+		at := d.relative(access.Position.String())
+		if doubt != "" && !slices.Contains(places[doubt], at) {
+			places[doubt] = append(places[doubt], at)
+		}
+	}
+	for _, doubt := range slices.Sorted(maps.Keys(places)) {
+		d.notef("%s: %s", firstOf(places[doubt]), doubt)
 	}
 	for _, program := range report.Needs.Programs {
 		if slices.Contains(ownClients, filepath.Base(program)) {
 			d.notef("what %s asks of the cluster cannot be seen: add it to %s", program, ExtraFile)
 		}
 	}
-	if !report.Native {
+	mayCall := func(n check.Need) bool { return n.Kind != "filter" && n.Kind != "test" && n.Kind != check.ProgramNeed }
+	if slices.ContainsFunc(report.Needs.Items, mayCall) || report.Needs.Incomplete {
 		d.notef("what plugins in Python ask of the cluster cannot be seen: add it to %s", ExtraFile)
 	}
 	return nil
 }
 
-func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool) {
-	at := d.relative(access.Position.String())
+// firstOf names a few places, as a role may have a copy of each task for each version that it deploys.
+func firstOf(places []string) string {
+	const most = 2
+	if len(places) <= most {
+		return strings.Join(places, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(places[:most], ", "), len(places)-most)
+}
+
+// addAccess returns what it could not derive, or "".
+func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool) (doubt string) {
 	if access.Computed() {
-		d.notef("%s: the kind is computed, so only those that a sample or a scenario reaches are allowed: "+
-			"add others to %s", at, ExtraFile)
-		return
+		return "the kind is computed, so only those that a sample or a scenario reaches are allowed: add others to " +
+			ExtraFile
 	}
 	resource, err := d.resolve(ctx, access.APIVersion, access.Kind)
 	if group, _, grouped := strings.Cut(access.APIVersion, "/"); err != nil && grouped {
@@ -49,9 +68,8 @@ func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool
 		resource, err = d.resolve(ctx, group+"/v1", access.Kind)
 	}
 	if err != nil {
-		d.notef("%s: %s %s is not a known kind, so it gets no rule: add one to %s",
-			at, access.APIVersion, access.Kind, ExtraFile)
-		return
+		return fmt.Sprintf("%s %s is not a known kind, so it gets no rule: add one to %s",
+			access.APIVersion, access.Kind, ExtraFile)
 	}
 	for _, verb := range access.Verbs {
 		use := resourceUse{Ref: resource.Ref("", ""), Subresource: access.Subresource, Verb: verb}
@@ -63,9 +81,10 @@ func (d *deriver) addAccess(ctx context.Context, access check.Access, prune bool
 		role := rbacv1.RoleRef{Kind: access.Binds.Kind, Name: access.Binds.Name}
 		d.bound = append(d.bound, binding{usualScope(resource), role})
 	case !d.defined[resource.Kind]:
-		d.notef("%s: no dry run makes this %s, so what it grants is allowed only if a run on the embedded cluster does",
-			at, resource.Kind)
+		return "no dry run makes this " + resource.Kind +
+			", so what it grants is allowed only if a run on the embedded cluster does"
 	}
+	return ""
 }
 
 // relative shortens a position in the operator's directory.
