@@ -85,7 +85,7 @@ func (f *bundleFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.check(cmd, files); err != nil {
+	if err := f.check(cmd, files, draft.Base); err != nil {
 		return err
 	}
 	cmd.PrintErrln("writing " + f.output)
@@ -127,11 +127,14 @@ func (f *bundleFlags) readInputs(cmd *cobra.Command) (tag name.Tag, err error) {
 	return tag, nil
 }
 
-func (f *bundleFlags) check(cmd *cobra.Command, files bundle.Files) error {
+func (f *bundleFlags) check(cmd *cobra.Command, files bundle.Files, base string) error {
 	note := notesTo(cmd)
 	warnings, err := files.Validate()
 	for _, warning := range warnings {
 		note(warning)
+	}
+	if err != nil && base != "" {
+		err = fmt.Errorf("%w\nThe ClusterServiceVersion starts from %s", err, base)
 	}
 	if err != nil {
 		return fmt.Errorf("operator-framework's validators refuse the bundle:\n%w", err)

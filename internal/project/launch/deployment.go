@@ -21,6 +21,8 @@ type Deployment struct {
 	Values Settings
 	// Args are the flags of `run`, as they are written.
 	Args []string
+	// Unfilled names the variables and flags that are left out, as another tool has yet to fill them in.
+	Unfilled []string
 	// File and ArgsLine say where they are.
 	File     string
 	ArgsLine int
@@ -38,10 +40,16 @@ var (
 )
 
 // ReadDeployment reads that of the operator in root. The file may be a template for Helm, Jinja or envsubst.
+// As by envsubst, a ${NAME} is filled in from the environment.
 func ReadDeployment(root string) Deployment {
 	path := firstFile(root, "config/manager/manager.yaml", "deploy/operator.yaml")
 	text, _ := os.ReadFile(path) // A file that is not there sets nothing.
-	text = placeholder.ReplaceAll(controlLine.ReplaceAll(text, nil), []byte(unfilled))
+	text = placeholder.ReplaceAllFunc(controlLine.ReplaceAll(text, nil), func(match []byte) []byte {
+		if value, isSet := os.LookupEnv(strings.Trim(string(match), "${}")); isSet && match[0] == '$' {
+			return []byte(value)
+		}
+		return []byte(unfilled)
+	})
 	objects, _ := manifest.Parse(path, text) // Opening the project says what cannot be decoded.
 	for _, object := range objects {
 		if container, ok := OperatorContainer(object); ok {
@@ -76,9 +84,14 @@ func ReadContainer(container manifest.Object) Deployment {
 		if !ok {
 			break
 		}
+		switch scalar := entry.Content["value"].(type) {
+		case int64, float64, bool:
+			entry.Content["value"] = fmt.Sprint(scalar) // A placeholder often has no quotes.
+		}
 		var variable corev1.EnvVar
 		err := runtime.DefaultUnstructuredConverter.FromUnstructured(entry.Content, &variable)
 		if err != nil || strings.Contains(fmt.Sprint(entry.Content), unfilled) {
+			d.Unfilled = append(d.Unfilled, strings.ReplaceAll(entry.Text("name"), unfilled, "…"))
 			continue
 		}
 		d.Env = append(d.Env, variable)
@@ -86,7 +99,7 @@ func ReadContainer(container manifest.Object) Deployment {
 			d.Values = d.Values.With(Setting{variable.Name, d.expand(variable.Value), entry.File, entry.Line})
 		}
 	}
-	command, args := words(container.Get("command")), words(container.Get("args"))
+	command, args := d.words(container.Get("command")), d.words(container.Get("args"))
 	d.Args, d.replacesEntrypoint = runFlags(slices.Concat(command, args))
 	if len(command) == 0 {
 		d.Args, d.replacesEntrypoint = withoutSubcommand(args), false
@@ -94,7 +107,7 @@ func ReadContainer(container manifest.Object) Deployment {
 	return d
 }
 
-func words(list any) []string {
+func (d *Deployment) words(list any) []string {
 	items, _ := list.([]any)
 	var all []string
 	for _, item := range items {
@@ -104,7 +117,9 @@ func words(list any) []string {
 		case !strings.Contains(word, unfilled):
 			all = append(all, word)
 		case !strings.HasPrefix(word, "-") && last >= 0 && !strings.Contains(all[last], "="):
-			all = all[:last] // The flag goes with its value.
+			all, d.Unfilled = all[:last], append(d.Unfilled, all[last]) // The flag goes with its value.
+		default:
+			d.Unfilled = append(d.Unfilled, strings.ReplaceAll(word, unfilled, "…"))
 		}
 	}
 	return all

@@ -66,6 +66,7 @@ func Start(operator *project.Operator, options Options) (*Draft, error) {
 	if err := errors.Join(existingErr, previousErr); err != nil {
 		return nil, err
 	}
+	d.Base = d.base.File
 	d.stem, _, _ = strings.Cut(cmp.Or(d.Package, d.csv.Name), ".")
 	d.Package = cmp.Or(d.Package, previous[packageKey], existing[packageKey],
 		d.stem, projectName(operator.Root), manifests.Name(operator))
@@ -143,6 +144,7 @@ func (d *Draft) Finish(objects []map[string]any) (Files, error) {
 	}
 	d.setInstallModes(parts.crds)
 	d.setRelatedImages()
+	d.notePlaceholders()
 	csv, err := d.content()
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -98,8 +99,13 @@ func (d *Draft) describe() {
 
 // setExamples offers the samples in the console, unless the base has examples of its own.
 func (d *Draft) setExamples() error {
-	if strings.Trim(d.csv.Annotations[examplesKey], "[] \n") != "" {
-		return nil
+	own := d.csv.Annotations[examplesKey]
+	if strings.Trim(own, "[] \n") != "" {
+		if json.Valid([]byte(own)) {
+			return nil
+		}
+		// operator-sdk always takes the samples, so nobody has had to keep these right.
+		d.Note(d.base.File + ": its " + examplesKey + " are not JSON, so the samples take their place")
 	}
 	examples := []map[string]any{}
 	for _, sample := range d.operator.Samples {
@@ -113,6 +119,19 @@ func (d *Draft) setExamples() error {
 	text, err := json.MarshalIndent(examples, "", "  ")
 	d.csv.Annotations[examplesKey] = string(text)
 	return err
+}
+
+// placeholder is what a project's own script fills in, with envsubst or sed.
+var placeholder = regexp.MustCompile(`\$\{[A-Z0-9_]+\}|<<[A-Z0-9_]+>>`)
+
+// notePlaceholders names those that OLM would install as they are.
+func (d *Draft) notePlaceholders() {
+	found := placeholder.FindAllString(fmt.Sprint(d.csv.Spec.InstallStrategy, d.csv.Spec.RelatedImages), -1)
+	if len(found) > 0 {
+		slices.Sort(found)
+		d.Note(fmt.Sprintf("%s has the placeholders %s: fill them in, and name the result with --base-csv",
+			d.base.File, strings.Join(slices.Compact(found), ", ")))
+	}
 }
 
 // content returns the ClusterServiceVersion without the empty fields that Go's types leave.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -104,6 +105,32 @@ func (b *builder) env() []corev1.EnvVar {
 		}
 	}
 	return env
+}
+
+// noteDifferences says what a user who replaces the project's own Deployment must see to.
+func (b *builder) noteDifferences() {
+	own := b.launch.Deployment
+	left := slices.DeleteFunc(slices.Clone(own.Unfilled), func(name string) bool { return name == "WATCH_NAMESPACE" })
+	if len(left) > 0 {
+		b.notef("%s: leaving out what has a placeholder: %s. Export each ${VARIABLE}, or set these with --values",
+			own.File, strings.Join(left, ", "))
+	}
+	if b.ForOLM {
+		return
+	}
+	isLimited := func(variable corev1.EnvVar) bool {
+		from := variable.ValueFrom
+		isOwn := from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace"
+		return variable.Name == "WATCH_NAMESPACE" && (isOwn || variable.Value != "")
+	}
+	if !b.SingleNamespace && slices.ContainsFunc(own.Env, isLimited) {
+		b.notef("%s sets WATCH_NAMESPACE, but this operator watches all namespaces: see --single-namespace", own.File)
+	}
+	lease, _ := launch.CutFlag(own.Args, "--leader-election-id")
+	if lease != "" && lease != b.Name {
+		b.notef("%s has the Lease %s and this operator has %s, so both would be at work: "+
+			"delete that Deployment first, or pass --name %[2]s and its --namespace", own.File, lease, b.Name)
+	}
 }
 
 // ownFlags are those that the options decide, and one that names a file which the Pod does not mount.

@@ -121,6 +121,7 @@ func Build(operator *project.Operator, rules rbac.Rules, options Options) (*Set,
 	b.addCRDs()
 	b.addBoundRoles(rules)
 	b.addAccount(rules)
+	b.noteDifferences()
 	switch b.Immutable {
 	case Policy:
 		b.addPolicies()
