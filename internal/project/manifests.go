@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reeve/reeve/internal/manifest"
@@ -106,6 +107,10 @@ func (p *Project) sortObjects(objects []manifest.Object) {
 		sampleFiles[object.File] = sampleFiles[object.File] || isSample(object)
 	}
 	for _, object := range objects {
+		// A Makefile fills in such a namespace before it applies the file.
+		if sampleFiles[object.File] && strings.ContainsAny(object.Namespace(), "${<") {
+			unstructured.RemoveNestedField(object.Content, "metadata", "namespace")
+		}
 		switch {
 		case object.Kind() == crdKind:
 		case isSample(object):

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
@@ -136,9 +135,8 @@ func (d *deriver) runSamples(ctx context.Context, watch *runner.Watch) error {
 	return nil
 }
 
-// atHome gives a namespace to an object that names none, or that has a placeholder for it.
 func atHome(object manifest.Object) manifest.Object {
-	if validation.IsDNS1123Label(object.Namespace()) != nil {
+	if object.Namespace() == "" {
 		moved := unstructured.Unstructured{Object: runtime.DeepCopyJSON(object.Content)}
 		moved.SetNamespace(sampleNamespace)
 		object.Content = moved.Object
