@@ -42,6 +42,8 @@ type setup struct {
 	stubs outside.Stubs
 	// volatile are the paths of fields whose values differ from one fixture to the next.
 	volatile []string
+	// tolerant is for runs that only show what they request. A call with no stub fails its task, and not the case.
+	tolerant bool
 }
 
 // fixture is an installation on a clean cluster, with a setup. A scenario uses one, and a sample's check one or more.
@@ -89,8 +91,10 @@ func (f *fixture) prepare(run *module.Run) {
 	f.history.begin(run)
 	f.cutShort(run)
 	refuse := func(err *outside.NoStubError) error {
-		task, _ := run.Record.Current()
-		f.abort(fmt.Errorf("%s: %w", describeTask(&task), err))
+		if !f.tolerant {
+			task, _ := run.Record.Current()
+			f.abort(fmt.Errorf("%s: %w", describeTask(&task), err))
+		}
 		return err
 	}
 	run.Stubs = outside.Caller{Player: &f.player, Heard: f.history.hear, Unanswered: refuse}.Stubs()
@@ -241,16 +245,22 @@ func (f *fixture) leftovers(ctx context.Context, deleted types.UID) (left map[re
 
 // release lets finalizers undo what the case did to a real service. Sweeping would strip them.
 func (f *fixture) release(ctx context.Context) {
-	if !f.stubs.AnyReal() {
+	if !f.stubs.AnyReal() || f.tolerant {
 		return
 	}
 	// The case has its result already, and what stays on the cluster is swept.
 	_ = f.limited(ctx, 0, func(ctx context.Context) error {
-		for _, resource := range f.ownResources() {
-			if f.delete(ctx, resource) == nil {
-				_, _ = f.awaitRelease(ctx, resource)
-			}
-		}
+		f.finalize(ctx)
 		return nil
 	})
+}
+
+// finalize deletes the fixture's resources, and waits for their finalizers to succeed or fail.
+func (f *fixture) finalize(ctx context.Context) {
+	deleted := slices.DeleteFunc(slices.Collect(maps.Values(f.ownResources())), func(resource ref) bool {
+		return f.delete(ctx, resource) != nil
+	})
+	for _, resource := range deleted {
+		_, _ = f.awaitRelease(ctx, resource)
+	}
 }

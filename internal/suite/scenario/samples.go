@@ -123,7 +123,7 @@ func (r *Runner) defaultChecks(operator *operatorDir) (suites []*suite.Suite) {
 func (r *Runner) casesOf(operator *operatorDir, s *sample, from setup, exemptions []exemption, line int) []suite.Case {
 	var cases []suite.Case
 	s.covered = true
-	if len(r.options.Kinds) > 0 && !slices.Contains(r.options.Kinds, s.Kind()) {
+	if !r.wants(s) {
 		return nil
 	}
 	from.given, from.stubs = inNamespace(from.given, s.namespace()), from.stubs.Over(r.options.Stubs)
@@ -143,4 +143,8 @@ func (r *Runner) casesOf(operator *operatorDir, s *sample, from setup, exemption
 		cases = append(cases, one)
 	}
 	return cases
+}
+
+func (r *Runner) wants(s *sample) bool {
+	return len(r.options.Kinds) == 0 || slices.Contains(r.options.Kinds, s.Kind())
 }

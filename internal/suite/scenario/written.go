@@ -3,15 +3,11 @@ package scenario
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/reeve/reeve/internal/cluster/embedded"
 	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/manifest"
 	"github.com/reeve/reeve/internal/project"
-	"github.com/reeve/reeve/internal/release/rbac"
 	"github.com/reeve/reeve/internal/suite"
 )
 
@@ -40,46 +36,6 @@ func (r *Runner) ownSuites() (*operatorDir, []*suite.Suite, error) {
 	}
 	suites, faults := suite.Discover([]string{found.Root}, formats)
 	return own, suites, errors.Join(faults...)
-}
-
-// AddRequested runs an operator's written scenarios, and adds to its derived rules what their tasks
-// needed, which it also returns. If a dry run stopped, each sample is created and deleted too.
-// It starts a cluster only if there is something to run, and first calls starting.
-func AddRequested(
-	ctx context.Context, derived *rbac.Derived, options Options, starting func(),
-) (rules rbac.Rules, err error) {
-	r := New(options)
-	r.options.RBAC = true
-	r.options.Start = func(ctx context.Context, cluster embedded.Options) (embedded.Cluster, error) {
-		starting()
-		return options.Start(ctx, cluster)
-	}
-	r.checks = slices.DeleteFunc(slices.Clone(checks), func(c check) bool {
-		return len(derived.Stopped) == 0 || c.id != "reconciles" && c.id != "deletion"
-	})
-	defer func() { err = errors.Join(err, r.Close()) }()
-	own, suites, err := r.ownSuites()
-	if err != nil {
-		return rules, err
-	}
-	own.derived = derived
-	var failures, notes []string
-	for results := range suite.Run(ctx, append(suites, r.defaultChecks(own)...)) {
-		for _, result := range results {
-			summary, _, _ := strings.Cut(result.Failure, "\n")
-			if summary != "" {
-				const format = "%s:%d: the test %q failed, so what would have followed adds no rules: %s"
-				failures = append(failures, fmt.Sprintf(format, result.File, result.Line, result.Name, summary))
-			}
-		}
-	}
-	if r.installation != nil && r.installation.policy != nil {
-		rules, notes = r.installation.policy.Learnt()
-	}
-	derived.Rules, derived.Stopped = derived.Rules.Union(rules), nil
-	known := func(note string) bool { return slices.Contains(derived.Notes, note) }
-	derived.Notes = slices.Concat(derived.Notes, slices.DeleteFunc(notes, known), failures)
-	return rules, errors.Join(ctx.Err(), r.startErr)
 }
 
 // Script is what a written scenario does, without what it expects, for a caller that brings its own operator.
