@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,10 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
-	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/apis/core"
 	systemclasses "k8s.io/kubernetes/pkg/apis/scheduling/v1"
@@ -30,8 +32,9 @@ import (
 // cluster is what the admission plugins see: the given objects, and stand-ins for those that a request names and the
 // user's cluster is assumed to have.
 type cluster struct {
-	client    *fake.Clientset
-	dynamic   *dynamicfake.FakeDynamicClient
+	objects   transport
+	client    kubernetes.Interface
+	dynamic   dynamic.Interface
 	informers informers.SharedInformerFactory
 	// mapper knows the kinds of the given objects, among which a policy finds its parameters.
 	mapper  *meta.DefaultRESTMapper
@@ -40,8 +43,16 @@ type cluster struct {
 	namespaces, accounts, priorities, runtimes cache.Store
 }
 
-func (s *server) load(life context.Context) (*cluster, error) {
-	c := &cluster{client: fake.NewSimpleClientset(), mapper: meta.NewDefaultRESTMapper(nil)}
+func newCluster() (*cluster, error) {
+	c := &cluster{objects: transport{}, mapper: meta.NewDefaultRESTMapper(nil)}
+	config, inMemory := &rest.Config{QPS: -1}, &http.Client{Transport: c.objects}
+	var err error
+	if c.client, err = kubernetes.NewForConfigAndClient(config, inMemory); err != nil {
+		return nil, err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, inMemory); err != nil {
+		return nil, err
+	}
 	c.informers = informers.NewSharedInformerFactory(c.client, 0)
 	c.namespaces = c.informers.Core().V1().Namespaces().Informer().GetStore()
 	c.accounts = c.informers.Core().V1().ServiceAccounts().Informer().GetStore()
@@ -49,18 +60,21 @@ func (s *server) load(life context.Context) (*cluster, error) {
 	c.runtimes = c.informers.Node().V1().RuntimeClasses().Informer().GetStore()
 	for _, class := range systemclasses.SystemPriorityClasses() {
 		class.PreemptionPolicy = ptr.To(corev1.PreemptLowerPriority)
-		if err := c.client.Tracker().Add(class); err != nil {
-			return nil, err
-		}
+		c.objects.add(schedulingv1.SchemeGroupVersion.WithResource("priorityclasses"), class)
 	}
-	lists := map[schema.GroupVersionResource]string{}
+	return c, nil
+}
+
+func (s *server) load(life context.Context) (*cluster, error) {
+	c, err := newCluster()
+	if err != nil {
+		return nil, err
+	}
 	for _, definition := range s.given.Definitions {
 		for _, version := range definition.Served() {
-			kind := definition.GroupKind().WithVersion(version)
-			lists[c.learn(kind, definition.Plural(), definition.Namespaced())] = kind.Kind + "List"
+			c.learn(definition.GroupKind().WithVersion(version), definition.Plural(), definition.Namespaced())
 		}
 	}
-	c.dynamic = dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists)
 	for _, object := range s.given.Objects {
 		if err := s.install(life, c, object); err != nil {
 			return nil, err
@@ -71,7 +85,6 @@ func (s *server) load(life context.Context) (*cluster, error) {
 	if err := c.informers.WaitForCacheSyncWithContext(life).AsError(); err != nil {
 		return nil, err
 	}
-	var err error
 	if c.plugins, err = s.newPlugins(life, c); err != nil {
 		return nil, err
 	}
@@ -86,6 +99,9 @@ func (c *cluster) learn(kind schema.GroupVersionKind, plural string, namespaced 
 	}
 	resource := kind.GroupVersion().WithResource(plural)
 	c.mapper.AddSpecific(kind, resource, kind.GroupVersion().WithResource(strings.ToLower(kind.Kind)), scope)
+	all := c.objects[resource]
+	all.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	c.objects[resource] = all
 	return resource
 }
 
@@ -115,7 +131,7 @@ func (s *server) install(ctx context.Context, c *cluster, content map[string]any
 		object, err = w.versioned(object)
 	}
 	if err == nil {
-		_ = c.client.Tracker().Create(name, object, metadataOf(object).GetNamespace()) // The first of a name stays.
+		c.objects.add(name, metadataOf(object))
 	}
 	return nil
 }
@@ -127,7 +143,7 @@ func (s *server) installCustom(
 	if err == nil && verdict.Accepted() {
 		object := &unstructured.Unstructured{Object: verdict.Stored}
 		resource := object.GroupVersionKind().GroupVersion().WithResource(definition.Plural())
-		_ = c.dynamic.Tracker().Create(resource, object, object.GetNamespace()) // The first of a name stays.
+		c.objects.add(resource, object)
 	}
 	return ctx.Err()
 }

@@ -9,7 +9,7 @@ import (
 	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/openapi"
 	"k8s.io/kube-openapi/pkg/builder3"
 	"k8s.io/kube-openapi/pkg/spec3"
@@ -20,12 +20,12 @@ import (
 
 // clientWithSchemas adds what mutating policies ask of a server: the schemas by which they merge.
 type clientWithSchemas struct {
-	*fake.Clientset
+	kubernetes.Interface
 	server *server
 }
 
 func (c clientWithSchemas) Discovery() discovery.DiscoveryInterfaces {
-	return discoveryWithSchemas{c.Clientset.Discovery(), c.server}
+	return discoveryWithSchemas{c.Interface.Discovery(), c.server}
 }
 
 type discoveryWithSchemas struct {

@@ -40,7 +40,7 @@ func (s *server) newPlugins(life context.Context, c *cluster) (admission.Policie
 	} else {
 		off.Insert(mutating.PluginName, validating.PluginName)
 	}
-	client := clientWithSchemas{Clientset: c.client, server: s}
+	client := clientWithSchemas{Interface: c.client, server: s}
 	initializers := kubeadmission.PluginInitializers{
 		initializer.New(client, c.dynamic, c.informers, allowAll, feature.DefaultFeatureGate, kubeversion.Effective(),
 			life.Done(), c.mapper),
