@@ -1,8 +1,6 @@
 package patch
 
 import (
-	"encoding/json"
-	"maps"
 	"reflect"
 	"strings"
 	"sync"
@@ -13,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+
+	"github.com/reeve/reeve/internal/manifest/gotype"
 )
 
 // builtinShape returns the shape of one of Kubernetes' own kinds, or nil. It is
@@ -56,7 +56,7 @@ func shapeOfType(t reflect.Type) *shape {
 type structShapes map[reflect.Type]*shape
 
 func (seen structShapes) of(t reflect.Type) *shape {
-	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+	if gotype.Of(t).Custom {
 		return nil // A quantity, a time, a port's number or name: its Go type says nothing of its JSON.
 	}
 	switch t.Kind() {
@@ -87,15 +87,9 @@ func (seen structShapes) ofStruct(t reflect.Type) *shape {
 	}
 	s := &shape{form: mapping, fields: map[string]*shape{}}
 	seen[t] = s
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	for _, field := range gotype.Of(t).Fields {
 		inner := seen.of(field.Type)
-		switch {
-		case name == "" && field.Anonymous && inner != nil:
-			maps.Copy(s.fields, inner.fields)
-		case name != "" && name != "-":
-			s.fields[name] = inner
-		}
+		s.fields[field.Name] = inner
 		if inner.is(list) && strings.Contains(field.Tag.Get("patchStrategy"), "merge") {
 			setListKeys(inner, field)
 		}

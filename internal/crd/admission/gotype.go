@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/reeve/reeve/internal/manifest/gotype"
 	"github.com/reeve/reeve/internal/spell"
 )
 
@@ -23,37 +24,18 @@ func GoTypeOf(kind schema.GroupVersionKind) reflect.Type {
 
 // NearestField returns the name that the last step of a built-in kind's unknown field resembles, or "".
 func NearestField(kind schema.GroupVersionKind, field string) string {
-	goType := GoTypeOf(kind)
+	parent := gotype.Of(GoTypeOf(kind))
 	steps := strings.Split(field, ".")
 	for _, step := range steps[:len(steps)-1] {
 		name, _, _ := strings.Cut(step, "[")
-		goType = jsonFields(goType)[name]
-	}
-	var names []string
-	for name := range jsonFields(goType) {
-		names = append(names, name)
-	}
-	return spell.Nearest(steps[len(steps)-1], names)
-}
-
-// jsonFields returns the fields of the struct behind any pointers and slices, by their JSON names.
-func jsonFields(goType reflect.Type) map[string]reflect.Type {
-	for goType != nil && (goType.Kind() == reflect.Pointer || goType.Kind() == reflect.Slice) {
-		goType = goType.Elem()
-	}
-	if goType == nil || goType.Kind() != reflect.Struct {
-		return nil
-	}
-	fields := map[string]reflect.Type{}
-	for field := range goType.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name != "" {
-			fields[name] = field.Type
-		} else if field.Anonymous {
-			for name, inner := range jsonFields(field.Type) {
-				fields[name] = inner
-			}
+		child, known := parent.Field(name)
+		if !known {
+			return ""
 		}
+		for child.Type.Kind() == reflect.Pointer || child.Type.Kind() == reflect.Slice {
+			child.Type = child.Type.Elem()
+		}
+		parent = gotype.Of(child.Type)
 	}
-	return fields
+	return spell.Nearest(steps[len(steps)-1], parent.Names())
 }

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,13 +11,12 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/manifest/gotype"
 )
 
 // Check returns an error when the server would not install the CRD for the sake
@@ -134,23 +132,8 @@ func AdmitCRD(ctx context.Context, request Request) (Verdict, error) {
 
 // decodeCRD decodes as the server does, and returns the paths of unknown fields.
 func decodeCRD(content map[string]any, crd *apiextensionsv1.CustomResourceDefinition) (unknown []string, err error) {
-	unknown, err = DecodeStrictly(content, crd)
+	unknown, err = gotype.Decode(content, crd)
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
-	return unknown, err
-}
-
-// DecodeStrictly decodes an object into its Go type as the server does, and returns the paths of unknown fields.
-func DecodeStrictly(content map[string]any, into any) (unknown []string, err error) {
-	encoded, err := utiljson.Marshal(content)
-	if err != nil {
-		return nil, err
-	}
-	strict, err := kjson.UnmarshalStrict(encoded, into, kjson.DisallowUnknownFields)
-	for _, fault := range strict {
-		if field, ok := errors.AsType[kjson.FieldError](fault); ok {
-			unknown = append(unknown, field.FieldPath())
-		}
-	}
 	return unknown, err
 }
 

@@ -6,7 +6,8 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reeve/reeve/internal/manifest/gotype"
 )
 
 // Load is [New] of a decoded apiextensions.k8s.io/v1 object, which must not
@@ -61,13 +62,8 @@ func with(fields map[string]any, key string, value any) map[string]any {
 }
 
 func decodePart(content map[string]any, into any) error {
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, into)
-	if err == nil {
-		return nil
+	if _, err := gotype.Decode(content, into); err != nil {
+		return fmt.Errorf("not a valid CustomResourceDefinition: %w", err)
 	}
-	// Only the JSON decoder's error names the field.
-	if _, named := DecodeStrictly(content, into); named != nil {
-		err = named
-	}
-	return fmt.Errorf("not a valid CustomResourceDefinition: %w", err)
+	return nil
 }

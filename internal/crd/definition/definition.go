@@ -3,15 +3,14 @@
 package definition
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
 
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/manifest/gotype"
 	"github.com/reeve/reeve/internal/source"
 )
 
@@ -39,25 +38,13 @@ func Decode(object manifest.Object) (*Definition, error) {
 		return nil, object.Errorf("apiVersion", "apiVersion is %q, and servers take only %s", object.APIVersion(), V1)
 	}
 	d := &Definition{CustomResourceDefinition: &v1.CustomResourceDefinition{}, Source: object}
-	unknown, err := decode(object.Content, d.CustomResourceDefinition)
+	unknown, err := gotype.Decode(object.Content, d.CustomResourceDefinition)
 	if err != nil {
 		return nil, misfit(object, err)
 	}
-	for _, fault := range unknown {
-		if named, ok := fault.(strictjson.FieldError); ok { //nolint:errorlint // the library returns them unwrapped
-			d.Unknown = append(d.Unknown, named.FieldPath())
-		}
-	}
+	d.Unknown = unknown
 	v1.SetObjectDefaults_CustomResourceDefinition(d.CustomResourceDefinition)
 	return d, nil
-}
-
-func decode(content, into any) (unknown []error, err error) {
-	text, err := json.Marshal(content)
-	if err != nil {
-		return nil, err
-	}
-	return strictjson.UnmarshalStrict(text, into, strictjson.DisallowUnknownFields)
 }
 
 // misfit places a decoding error, and words it without Go's types.
@@ -87,13 +74,4 @@ func typeInWords(goType string) string {
 }
 
 // Keys returns the JSON keys of an API type, such as the keywords of a schema.
-func Keys[T any]() []string {
-	var keys []string
-	for member := range reflect.TypeFor[T]().Fields() {
-		key, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-		if key != "" {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
+func Keys[T any]() []string { return gotype.Of(reflect.TypeFor[T]()).Names() }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/manifest/gotype"
 )
 
 // Schema is a compiled JSON Schema for one kind.
@@ -28,7 +29,7 @@ type Schema struct {
 // Admit judges a request as a create. Catalogues leave metadata open, so the server's own rules judge that.
 func (s *Schema) Admit(request admission.Request) admission.Verdict {
 	var typed metav1.PartialObjectMetadata
-	unknown, err := admission.DecodeStrictly(map[string]any{"metadata": request.Object["metadata"]}, &typed)
+	unknown, err := gotype.Decode(map[string]any{"metadata": request.Object["metadata"]}, &typed)
 	if err != nil {
 		return admission.Undecodable(manifest.Object{Content: request.Object}.GroupVersionKind(), err)
 	}

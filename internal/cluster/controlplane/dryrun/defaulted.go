@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/reeve/reeve/internal/manifest/gotype"
 )
 
 // added appends the fields that a stored value has and the one that was sent lacks. It reads the Go value, since
@@ -24,8 +25,8 @@ func added(fields []string, path []byte, sent any, stored reflect.Value) []strin
 	}
 	switch {
 	case stored.Kind() == reflect.Struct && isMap:
-		for _, field := range jsonFields(stored.Type()) {
-			visit(field.name, stored.FieldByIndex(field.index))
+		for _, field := range gotype.Of(stored.Type()).Fields {
+			visit(field.Name, stored.FieldByIndex(field.Index))
 		}
 	case stored.Kind() == reflect.Map && isMap:
 		keys := stored.MapKeys()
@@ -44,32 +45,4 @@ func added(fields []string, path []byte, sent any, stored reflect.Value) []strin
 
 func isEmpty(value reflect.Value) bool {
 	return value.IsZero() || reflect.Indirect(value).Kind() == reflect.Struct && reflect.Indirect(value).IsZero()
-}
-
-type jsonField struct {
-	name  string
-	index []int
-}
-
-// fieldsByType holds the result of jsonFields for each type.
-var fieldsByType sync.Map
-
-// jsonFields returns a struct's fields by their JSON names, with those of the structs that it inlines.
-func jsonFields(goType reflect.Type) (fields []jsonField) {
-	if known, ok := fieldsByType.Load(goType); ok {
-		return known.([]jsonField)
-	}
-	for field := range goType.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct {
-			for _, inner := range jsonFields(field.Type) {
-				fields = append(fields, jsonField{inner.name, slices.Concat(field.Index, inner.index)})
-			}
-		} else if name != "" && name != "-" {
-			fields = append(fields, jsonField{name, field.Index})
-		}
-	}
-	slices.SortFunc(fields, func(a, b jsonField) int { return strings.Compare(a.name, b.name) })
-	fieldsByType.Store(goType, fields)
-	return fields
 }

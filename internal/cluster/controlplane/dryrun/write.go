@@ -20,6 +20,7 @@ import (
 
 	"github.com/reeve/reeve/internal/crd/admission"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/manifest/gotype"
 )
 
 // write is one request on its way through the steps of the server's handlers.
@@ -102,7 +103,7 @@ func (w *write) decode(content map[string]any) (object runtime.Object, unknown [
 	if err != nil {
 		return nil, nil, err
 	}
-	if unknown, err = admission.DecodeStrictly(content, versioned); err != nil {
+	if unknown, err = gotype.Decode(content, versioned); err != nil {
 		return nil, nil, err
 	}
 	scheme.Default(versioned)
