@@ -89,7 +89,7 @@ func validateCRDsAlone(args []string) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(300) // as reeve crd lint does
+	debug.SetGCPercent(300) // reeve too collects less often.
 	strategy := customresourcedefinition.NewStrategy(nil)
 	for _, file := range files {
 		var written v1.CustomResourceDefinition

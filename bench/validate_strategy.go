@@ -47,7 +47,7 @@ func timeStrategy(args []string) error {
 			}
 		}
 	}
-	debug.SetGCPercent(300) // as reeve validate does
+	debug.SetGCPercent(300) // reeve too collects less often.
 	runtime.GC()
 	start := OwnCPU()
 	for _, object := range objects {

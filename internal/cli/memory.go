@@ -22,5 +22,5 @@ func collectLessOften() {
 		debug.SetGCPercent(percent)
 		debug.SetMemoryLimit(limit)
 	}
-	runtime.AddCleanup(new([64]byte), afterFirst, 300)
+	runtime.AddCleanup(new([64]byte), afterFirst, 200)
 }
