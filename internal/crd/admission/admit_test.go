@@ -173,3 +173,25 @@ func TestAnEstablishedCRDKeepsItsScope(t *testing.T) {
 		}
 	}
 }
+
+// TestALateCreateGetsTheFirstOnesVerdict holds the shortcut, which begins after some creates, to the server's walk.
+func TestALateCreateGetsTheFirstOnesVerdict(t *testing.T) {
+	definition := load(t, strings.Replace(kilns, "degrees: {", `shelves: {type: object, additionalProperties: {type: array, items: {type: object, properties: {
+                  plain: {type: array, items: {type: string}},
+                  set: {type: array, items: {type: string}, x-kubernetes-list-type: set},
+                  keyed: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [id],
+                    items: {type: object, required: [id], properties: {id: {type: string}}}},
+                  inner: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}}}}}
+                degrees: {`, 1))
+	for range 20 {
+		for fields, want := range map[string]bool{
+			"plain: [a, a]": true, "set: [a, b]": true, "set: [a, a]": false, "keyed: [{id: a}, {id: a}]": false,
+			"inner: {apiVersion: v1, kind: Pod}": true, "inner: {apiVersion: v1}": false,
+		} {
+			verdict, err := definition.Admit(t.Context(), admission.Request{Object: kiln(t, "spec: {shelves: {top: [{"+fields+"}]}}")})
+			if err != nil || verdict.Accepted() != want {
+				t.Fatalf("%s: got %q and %v", fields, describe(verdict), err)
+			}
+		}
+	}
+}

@@ -109,6 +109,8 @@ func (p *projection) appendKey(key []byte, value any) []byte {
 		return append(append(strconv.AppendInt(append(key, 's'), int64(len(value)), 10), ':'), value...)
 	case int64:
 		return append(strconv.AppendInt(append(key, 'i'), value, 10), ';')
+	case bool:
+		return strconv.AppendBool(key, value)
 	case []any:
 		var items *projection
 		if p != nil {

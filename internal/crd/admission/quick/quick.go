@@ -1,7 +1,7 @@
 // Package quick tells, at less cost than the server's own walk, that a new object passes a CRD's schema and CEL rules.
 //
 // Every check is still the server's: its OpenAPI validators and its compiled programs. But the server builds a
-// validator and a view of the schema for each value that it meets, and here each is built once. A rule is also not run
+// validator and a view of the schema for each value that it meets, and here each is built once. A check is also not run
 // again on values that it has already passed. Nothing here rejects: on any doubt the caller asks the server's walk.
 package quick
 
@@ -9,14 +9,11 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/kube-openapi/pkg/validation/spec"
-	"k8s.io/kube-openapi/pkg/validation/strfmt"
-	"k8s.io/kube-openapi/pkg/validation/validate"
 )
 
 // Check is one place in a schema. It is safe for concurrent use.
 type Check struct {
-	// own checks the value itself, without its fields or items.
-	own        *validate.SchemaValidator
+	own        *ownCheck
 	rules      []*rule
 	properties map[string]*Check
 	// elements checks a list's items, or a map's values.
@@ -60,7 +57,7 @@ func newCheck(structural *schema.Structural, openAPI spec.Schema, isResource boo
 	if others == nil || others.Allows { // Otherwise the names of the properties are what is checked.
 		openAPI.Properties = nil
 	}
-	c.own = validate.NewSchemaValidator(&openAPI, nil, "", strfmt.Default)
+	c.own = newOwnCheck(&openAPI)
 	if !compiled {
 		return nil
 	}
@@ -79,7 +76,7 @@ type walk struct {
 }
 
 func (c *Check) passes(value any, w *walk) bool {
-	if !c.own.Validate(value).IsValid() {
+	if !c.own.passes(value, w) {
 		return false
 	}
 	switch value := value.(type) {

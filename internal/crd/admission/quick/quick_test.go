@@ -3,6 +3,7 @@ package quick_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -69,6 +70,32 @@ func TestPassesWhatTheServerPasses(t *testing.T) {
 				t.Errorf("the objects must give both answers often: %v", counts)
 			}
 		})
+	}
+}
+
+// TestKeywordsPassWhatTheServerPasses does the same for each keyword that looks at a list or a mapping.
+func TestKeywordsPassWhatTheServerPasses(t *testing.T) {
+	const list, mapping = "type: array, items: {type: integer}, ", "type: object, properties: {a: {type: integer}, b: {type: integer}}, "
+	values := []any{
+		nil, true, "true", "1", int64(1), int64(2), 1.5, []any{}, []any{int64(1)}, []any{int64(2)},
+		[]any{int64(1), int64(1)}, []any{int64(1), int64(2)}, map[string]any{}, map[string]any{"a": int64(1)},
+		map[string]any{"a": int64(2)}, map[string]any{"b": int64(1)}, map[string]any{"c": int64(1)},
+		map[string]any{"a": int64(1), "b": int64(1)},
+	}
+	for _, keywords := range []string{
+		"type: boolean", "type: integer, maximum: 1", "type: string, pattern: '^1', nullable: true", "x-kubernetes-int-or-string: true",
+		list + "minItems: 1", list + "maxItems: 1", list + "uniqueItems: true", list + "enum: [[1]]", list + "not: {items: {maximum: 1}}",
+		mapping + "required: [a]", mapping + "minProperties: 1", mapping + "maxProperties: 1", mapping + "enum: [{a: 1}]",
+		mapping + "additionalProperties: false", mapping + "allOf: [{required: [a]}]", mapping + "anyOf: [{properties: {a: {maximum: 1}}}]",
+		mapping + "oneOf: [{required: [a]}, {required: [b]}]",
+	} {
+		check, passes := compile(t, "{type: object, properties: {spec: {"+keywords+"}}}")
+		for _, value := range slices.Repeat(values, 2) { // The second round meets all that the first passed.
+			object := map[string]any{"spec": value}
+			if got := check.Passes(object); got != passes(object) {
+				t.Errorf("%s: got %t for %v, unlike the server", keywords, got, value)
+			}
+		}
 	}
 }
 

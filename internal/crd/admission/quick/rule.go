@@ -1,8 +1,6 @@
 package quick
 
 import (
-	"sync"
-
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -19,14 +17,8 @@ type rule struct {
 	program cel.Program
 	schema  common.Schema
 	reads   *projection
-
-	// lock guards passed, which maps what the rule read of a value to what running it cost.
-	lock   sync.RWMutex
-	passed map[string]uint64
+	memory  memory
 }
-
-// A rule remembers no more than this, so that memory does not grow with the input.
-const mostRemembered, longestKey = 256, 512
 
 // compileRules returns the rules of one place that run on a create, and whether all of them compile.
 func compileRules(structural *schema.Structural, isResource bool) (rules []*rule, ok bool) {
@@ -53,7 +45,7 @@ func compileRules(structural *schema.Structural, isResource bool) (rules []*rule
 		if result.Program == nil || result.UsesOldSelf && !ptr.Deref(written.OptionalOldSelf, false) {
 			continue
 		}
-		r := &rule{program: result.Program, schema: view, passed: map[string]uint64{}}
+		r := &rule{program: result.Program, schema: view}
 		if checked, issues := loader.envs[written.Rule].Compile(written.Rule); issues.Err() == nil {
 			r.reads = project(view, fieldsRead(checked.NativeRep()))
 		}
@@ -75,25 +67,15 @@ func (r *envRecorder) RuleEnv(set *environment.EnvSet, expression string) *cel.E
 
 func (r *rule) passes(value any, w *walk) bool {
 	w.key = r.reads.appendKey(w.key[:0], value)
-	r.lock.RLock()
-	cost, known := r.passed[string(w.key)]
-	room := len(r.passed) < mostRemembered
-	r.lock.RUnlock()
-	if !known {
-		self := common.UnstructuredToVal(value, r.schema)
-		result, details, err := r.program.Eval(&activation{self})
+	cost, ok := r.memory.passes(w.key, func() (uint64, bool) {
+		result, details, err := r.program.Eval(&activation{common.UnstructuredToVal(value, r.schema)})
 		if err != nil || result != types.True || details.ActualCost() == nil {
-			return false
+			return 0, false
 		}
-		cost = *details.ActualCost()
-	}
-	if !known && room && len(w.key) <= longestKey {
-		r.lock.Lock()
-		r.passed[string(w.key)] = cost
-		r.lock.Unlock()
-	}
+		return *details.ActualCost(), true
+	})
 	w.cost += cost
-	return true
+	return ok
 }
 
 // activation is what a rule sees on a create.
