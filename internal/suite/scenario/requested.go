@@ -62,7 +62,8 @@ func AddRequested(
 }
 
 // runTogether creates and deletes the samples that no suite has, and says which did not get to their end.
-// They run side by side, as their time goes on waiting and one may need another.
+// Those of a kind run side by side, as their time goes on waiting. The kinds join in the order of the watches,
+// since a backup needs its application, and an application may wait while there is a restore.
 func (r *Runner) runTogether(ctx context.Context, operator *operatorDir) (notes []string) {
 	var samples []manifest.Object
 	for _, s := range operator.samples {
@@ -94,15 +95,21 @@ func (r *Runner) runTogether(ctx context.Context, operator *operatorDir) (notes 
 
 func (f *fixture) createAndDelete(ctx context.Context, samples []manifest.Object, note func(string)) {
 	_ = f.lenient.WithStatus().Apply(ctx, f.operator.inputs...) // As in dev, the server may refuse these.
-	for _, refusal := range manifest.Faults(f.lenient.Apply(ctx, samples...)) {
-		note(refusal.Error())
-	}
-	f.untilStalled(ctx, func(ctx context.Context) {
-		// The second time, those that failed run again, now that the others are done.
-		for range 2 {
-			_, _ = f.harness.Settle(ctx) // The resources tell how far they came.
+	for _, watch := range f.operator.watches {
+		ofKind := slices.DeleteFunc(slices.Clone(samples), func(o manifest.Object) bool { return o.Kind() != watch.Kind })
+		if len(ofKind) == 0 {
+			continue
 		}
-	})
+		for _, refusal := range manifest.Faults(f.lenient.Apply(ctx, ofKind...)) {
+			note(refusal.Error())
+		}
+		f.untilStalled(ctx, func(ctx context.Context) {
+			// The second time, those that failed run again, now that the others are done.
+			for range 2 {
+				_, _ = f.harness.Settle(ctx) // The resources tell how far they came.
+			}
+		})
+	}
 	for _, resource := range f.harness.Resources() {
 		name := resource.Resource.GetKind() + " " + resource.Resource.GetName()
 		if resource.Failure() != "" {
