@@ -26,6 +26,10 @@ const (
 	maxEventBytes   = 1000
 )
 
+// rememberedEvents is how many recent Events client-go keeps, to count a repeat in place of making another.
+// Its own 4,096 take 6 MiB, and where resources come and go they fill so slowly that it looks like a leak.
+const rememberedEvents = 512
+
 type events struct {
 	recorder k8srecord.EventRecorder
 	limits   map[string]*rate.Limiter
@@ -36,7 +40,8 @@ func newEvents(ctx context.Context, config *rest.Config, log logr.Logger) (*even
 	if err != nil {
 		return nil, err
 	}
-	broadcaster := k8srecord.NewBroadcaster(k8srecord.WithContext(logr.NewContext(ctx, log)))
+	broadcaster := k8srecord.NewBroadcaster(k8srecord.WithContext(logr.NewContext(ctx, log)),
+		k8srecord.WithCorrelatorOptions(k8srecord.CorrelatorOptions{LRUCacheSize: rememberedEvents}))
 	sink := &corev1client.EventSinkImpl{Interface: client.Events("")}
 	broadcaster.StartRecordingToSink(&eventSink{EventSink: sink, log: log})
 	return &events{
