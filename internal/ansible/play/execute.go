@@ -56,8 +56,9 @@ type outcome struct {
 	flush bool
 	// include is what a dynamic include asked for.
 	include *inclusion
-	// size estimates the bytes of result, if the run has a budget.
-	size int
+	// size estimates the bytes of result, and factSizes those of each fact, if the run has a budget.
+	size      int
+	factSizes []int
 	// label names a loop's item, and items are a loop's outcomes.
 	label string
 	items []outcome
@@ -134,7 +135,15 @@ func (x *executor) onceCharged() outcome {
 	if done.endsLoop() {
 		return done
 	}
-	done.size = outcomeBytes + value.Footprint(done.result)
+	done.size = outcomeBytes
+	for _, v := range done.facts.All() {
+		done.factSizes = append(done.factSizes, value.Footprint(v))
+		done.size += done.factSizes[len(done.factSizes)-1]
+	}
+	// The result of set_fact is its facts.
+	if x.task.kind != kindSetFact {
+		done.size = outcomeBytes + value.Footprint(done.result)
+	}
 	memory.Rewind(mark, done.size)
 	if err := budget.Take(x.ctx, 0); err != nil {
 		return broken(err)

@@ -128,9 +128,10 @@ func (r *run) keepFacts(done *outcome) {
 	for i := range done.items {
 		r.keepFacts(&done.items[i])
 	}
-	for name, v := range done.facts.All() {
-		if r.shared.Memory != nil {
-			r.shared.Memory.KeepVariable(value.Str(name), value.Footprint(v))
+	for i, fact := range done.facts.Entries() {
+		name, v := fact.Key, fact.Value
+		if i < len(done.factSizes) {
+			r.shared.Memory.KeepVariable(value.Str(name), done.factSizes[i])
 		}
 		switch r.task.kind {
 		case kindSetFact:

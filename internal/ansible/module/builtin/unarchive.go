@@ -64,7 +64,8 @@ func (t *task) unarchive(ctx context.Context) (*value.Dict, error) {
 	}
 	copying := *t.Call
 	copying.Args.Dict = extend(t.Args.Clone(), "force", true, "local_follow", false, "decrypt", false,
-		"mode", cmp.Or(t.Args.Value("mode"), "preserve"), "directory_mode", t.Args.Value("mode"))
+		"remote_src", false, "mode", cmp.Or(t.Args.Value("mode"), "preserve"),
+		"directory_mode", t.Args.Value("mode"))
 	made := copied{keepTimes: true}
 	err = (&task{Call: &copying}).copyTree(ctx, scratch, dest, nil, &made)
 	result := value.DictOf("changed", made.changed, "src", t.Args.Value("src"), "dest", t.shown(dest))
