@@ -181,6 +181,7 @@ func secretsStayOutOfMessages(t *testing.T, p project) {
 		`debug: {msg: "{{ text | blurt('crash') }}"}`:     "KeyError (filter_plugins/probes.py:",
 		`debug: {msg: "{{ text | blurt('undefined') }}"}`: "undefined",
 		`debug: {msg: "{{ text | blurt('exit') }}"}`:      "the Python worker ended",
+		`debug: {msg: "{{ text | blurt('return') }}"}`:    "undefined",
 		`blurt: {text: "{{ text }}"}`:                     value.Mask,
 	} {
 		if got := said(task, value.Secret("sesame")); strings.Contains(got, "emases") || !strings.Contains(got, kept) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 	"weak"
 
@@ -44,6 +43,7 @@ type call struct {
 
 // run passes values, given in pairs with their names, to the plugin and returns its result.
 func (c *call) run(ctx context.Context, pairs ...value.Value) (value.Value, error) {
+	c.secrets = module.RunOf(ctx).Secrets
 	request := c.request.Clone()
 	for i := 0; i < len(pairs); i += 2 {
 		encoded, err := c.encode(pairs[i+1], 0)
@@ -68,6 +68,8 @@ func (c *call) run(ctx context.Context, pairs ...value.Value) (value.Value, erro
 	_, nested := c.bridge.asking.Load(c.task)
 	request.Set("new_run", w.lastRun != run && !nested)
 	w.lastRun = run
+	// What an earlier call printed may be made from its secret.
+	w.lastWords.forget()
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, &timeoutError{limit})
 	defer cancel()
 	stop := context.AfterFunc(ctx, w.kill)
@@ -77,13 +79,13 @@ func (c *call) run(ctx context.Context, pairs ...value.Value) (value.Value, erro
 	answer, err := c.converse(ctx, w, request)
 	if err != nil {
 		err = w.lost(ctx, err)
-		if ctx.Err() == nil && c.hasSecret(ctx) {
+		if ctx.Err() == nil && c.hasSecret() {
 			err = errors.New(plugin.Hidden("the Python worker ended"))
 		}
 		return nil, fmt.Errorf("%s did not finish: %w", c.describe(), err)
 	}
 	answered = true
-	return c.result(ctx, answer)
+	return c.result(answer)
 }
 
 type timeoutError struct{ limit time.Duration }
@@ -153,27 +155,19 @@ func (c *call) reply(w *worker, question *value.Dict) *value.Dict {
 	return value.DictOf("value", v)
 }
 
-// hasSecret reports whether the call was given a secret or has read one. Whatever it says may then be made from that.
-func (c *call) hasSecret(ctx context.Context) bool {
-	return c.origins.HasSecret(module.RunOf(ctx).Secrets())
-}
-
-func (c *call) result(ctx context.Context, answer *value.Dict) (value.Value, error) {
+func (c *call) result(answer *value.Dict) (value.Value, error) {
 	warnings, _ := value.Items(answer.Dig("warnings"))
 	for _, warning := range warnings {
-		if c.hasSecret(ctx) {
+		if c.hasSecret() {
 			warning = plugin.Hidden(c.describe())
 		}
 		c.task.Warn(value.Str(warning))
 	}
 	if undefined, ok := answer.Dig("undefined").(string); ok {
-		if !slices.Contains(c.undefined, undefined) && c.hasSecret(ctx) {
-			undefined = plugin.Hidden("something is undefined")
-		}
-		return nil, &value.Undefined{Message: undefined}
+		return nil, c.undefinedOf(undefined)
 	}
 	if fault, ok := answer.Dig("error").(string); ok {
-		if c.hasSecret(ctx) {
+		if c.hasSecret() {
 			fault = plugin.Hidden(value.Str(answer.Dig("class")))
 		}
 		if answer.Dig("crash") == true {

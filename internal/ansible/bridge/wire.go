@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/reeve/reeve/internal/ansible/plugin"
 	"github.com/reeve/reeve/internal/ansible/py/pytime"
+	"github.com/reeve/reeve/internal/ansible/redact"
 	"github.com/reeve/reeve/internal/ansible/value"
 )
 
@@ -42,6 +44,18 @@ type crossing struct {
 	gotBytes bool
 	// undefined are the messages of the undefined values that were sent.
 	undefined []string
+	secrets   func() *redact.Secrets
+}
+
+// hasSecret reports whether the call was given a secret or has read one. Whatever it says may then be made from that.
+func (c *crossing) hasSecret() bool { return c.secrets != nil && c.origins.HasSecret(c.secrets()) }
+
+// undefinedOf returns an undefined value that the plugin gave or raised.
+func (c *crossing) undefinedOf(message string) *value.Undefined {
+	if !slices.Contains(c.undefined, message) && c.hasSecret() {
+		message = plugin.Hidden("something is undefined")
+	}
+	return &value.Undefined{Message: message}
 }
 
 func (c *crossing) encode(v value.Value, depth int) (value.Value, error) {
@@ -175,7 +189,9 @@ func (c *crossing) decodeTagged(tag string, parts []value.Value) (_ value.Value,
 		data, err := base64.StdEncoding.DecodeString(text)
 		return value.Bytes(data), err
 	case tagUndefined:
-		return &value.Undefined{Message: text, Lenient: last == true}, nil
+		undefined := c.undefinedOf(text)
+		undefined.Lenient = last == true
+		return undefined, nil
 	case tagDateTime:
 		if offset, aware := last.(int64); aware {
 			zone := time.FixedZone("", int(offset))

@@ -225,6 +225,12 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+func (t *tail) forget() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.text = t.text[:0]
+}
+
 // line returns ": " and the last line, if there is one.
 func (t *tail) line() string {
 	t.mutex.Lock()

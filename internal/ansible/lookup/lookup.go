@@ -89,7 +89,7 @@ func (o options) has(name string) bool {
 func (o options) decode(ctx context.Context, call *module.LookupCall, inline *value.Dict) (module.Args, error) {
 	given := &value.Dict{}
 	for _, entry := range slices.Concat(call.Options.Entries(), inline.Entries()) {
-		if o.has(value.Str(entry.Key)) {
+		if entry.Value != nil && o.has(value.Str(entry.Key)) {
 			given.Set(entry.Key, entry.Value)
 		}
 	}

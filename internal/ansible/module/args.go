@@ -25,7 +25,7 @@ type Param struct {
 	Aliases  []string
 	Type     Type
 	Required bool
-	// Default stands in for a missing or null argument.
+	// Default stands in for a missing argument. A null is then refused, but for a Raw or a Bool.
 	Default value.Value
 	// Nullable keeps a null argument, which otherwise counts as missing.
 	Nullable bool

@@ -27,6 +27,10 @@ func Decode(ctx context.Context, m *Module, given *value.Dict) (Args, error) {
 			unknown = append(unknown, value.Str(entry.Key))
 			continue
 		}
+		if entry.Value == nil && param.Default != nil && param.Type != Raw && param.Type != Bool {
+			return Args{}, Failf("argument '%s' is of type <class 'NoneType'> and we were unable to convert to %s: "+
+				"for its default, leave it out or give omit", param.Name, param.Type)
+		}
 		if entry.Value == nil && !param.Nullable {
 			continue
 		}

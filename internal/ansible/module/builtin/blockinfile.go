@@ -14,7 +14,7 @@ import (
 
 func blockModule() *module.Module {
 	return define("blockinfile", checks|writesPath, (*task).blockInFile, editParams, insertParams, []module.Param{
-		{Name: "block", Aliases: []string{"content"}, Type: module.Str},
+		{Name: "block", Aliases: []string{"content"}, Type: module.Str, Default: ""},
 		{Name: "marker", Type: module.Str, Default: "# {mark} ANSIBLE MANAGED BLOCK"},
 		{Name: "marker_begin", Type: module.Str, Default: "BEGIN"},
 		{Name: "marker_end", Type: module.Str, Default: "END"},

@@ -18,7 +18,7 @@ var (
 		{Name: "path", Aliases: []string{"dest", "destfile", "name"}, Type: module.Path, Required: true},
 	}, writeParams...)
 	insertParams = []module.Param{
-		{Name: "state", Type: module.Str, Choices: []string{"absent", "present"}},
+		{Name: "state", Type: module.Str, Default: "present", Choices: []string{"absent", "present"}},
 		{Name: "insertafter", Type: module.Str},
 		{Name: "insertbefore", Type: module.Str},
 		{Name: "create", Type: module.Bool},

@@ -13,7 +13,7 @@ import (
 func replaceModule() *module.Module {
 	return define("replace", checks|writesPath, (*task).replace, editParams, []module.Param{
 		{Name: "regexp", Type: module.Str, Required: true},
-		{Name: "replace", Type: module.Str},
+		{Name: "replace", Type: module.Str, Default: ""},
 		{Name: "after", Type: module.Str},
 		{Name: "before", Type: module.Str},
 		{Name: "encoding", Type: module.Str},

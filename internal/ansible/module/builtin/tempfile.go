@@ -12,7 +12,7 @@ import (
 
 func tempfileModule() *module.Module {
 	return define("tempfile", 0, (*task).tempfile, []module.Param{
-		{Name: "state", Type: module.Str, Choices: []string{"file", "directory"}},
+		{Name: "state", Type: module.Str, Default: "file", Choices: []string{"file", "directory"}},
 		{Name: "path", Type: module.Path},
 		{Name: "prefix", Type: module.Str, Default: "ansible."},
 		{Name: "suffix", Type: module.Str},

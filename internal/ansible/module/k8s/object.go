@@ -15,7 +15,7 @@ import (
 
 func objectModule() *module.Module {
 	return clusterModule("kubernetes.core.k8s", (*task).manage, definitionParams, nameParams(), []module.Param{
-		{Name: "state", Type: module.Str, Choices: []string{"present", "absent", "patched"}},
+		{Name: "state", Type: module.Str, Default: "present", Choices: []string{"present", "absent", "patched"}},
 		{Name: "template"},
 		{Name: "force", Type: module.Bool},
 		{Name: "apply", Type: module.Bool},

@@ -7,7 +7,7 @@ import time
 import yaml
 from ansible.errors import AnsibleFilterError
 from ansible.utils.display import Display
-from jinja2 import Undefined, UndefinedError, pass_context
+from jinja2 import StrictUndefined, Undefined, UndefinedError, pass_context
 
 
 def echo(value):
@@ -35,6 +35,8 @@ def blurt(text, how):
     if how == "exit":
         os.write(2, said.encode())
         os._exit(7)
+    if how == "return":
+        return StrictUndefined(name=said)
     Display().warning(said)
     raise {"refusal": AnsibleFilterError, "crash": KeyError, "undefined": UndefinedError}[how](said)
 
