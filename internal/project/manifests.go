@@ -141,25 +141,32 @@ func (p *Project) inSamplesFolder(file string) bool {
 	return err == nil && slices.Contains(strings.Split(below, string(filepath.Separator)), "samples")
 }
 
-// firstOfEachName drops the samples that are alternatives to an earlier one.
-// Those in a samples folder come before any that a test overlay keeps.
-func (p *Project) firstOfEachName(samples []manifest.Object) []manifest.Object {
-	var kept []manifest.Object
-	first := map[string]string{}
-	for _, inFolder := range []bool{true, false} {
-		for _, sample := range samples {
-			if p.inSamplesFolder(sample.File) != inFolder {
-				continue
-			}
-			id := fmt.Sprint(sample.GroupVersionKind().GroupKind(), "/", sample.Namespace(), "/", sample.Name())
-			if file, taken := first[id]; taken && sample.Name() != "" {
-				p.SampleNotes = append(p.SampleNotes,
-					noteAt(sample, "%s %s is also in %s: using that one", sample.Kind(), sample.Name(), file))
-				continue
-			}
-			first[id] = sample.File
-			kept = append(kept, sample)
+// variable is one for envsubst.
+var variable = regexp.MustCompile(`\$\{?[A-Z][A-Z0-9_]+`)
+
+// firstOfEachName drops the samples that are alternatives to an earlier one. Those in a samples
+// folder come before any that a test overlay keeps, and those that have variables to fill in come last.
+func (p *Project) firstOfEachName(samples []manifest.Object) (kept []manifest.Object) {
+	rank := func(sample manifest.Object) int {
+		switch {
+		case variable.MatchString(fmt.Sprint(sample.Content)):
+			return 2
+		case !p.inSamplesFolder(sample.File):
+			return 1
 		}
+		return 0
+	}
+	slices.SortStableFunc(samples, func(a, b manifest.Object) int { return rank(a) - rank(b) })
+	first := map[string]string{}
+	for _, sample := range samples {
+		id := fmt.Sprint(sample.GroupVersionKind().GroupKind(), "/", sample.Namespace(), "/", sample.Name())
+		if file, taken := first[id]; taken && sample.Name() != "" {
+			p.SampleNotes = append(p.SampleNotes,
+				noteAt(sample, "%s %s is also in %s: using that one", sample.Kind(), sample.Name(), file))
+			continue
+		}
+		first[id] = sample.File
+		kept = append(kept, sample)
 	}
 	return kept
 }

@@ -60,6 +60,10 @@ func TestOpen(t *testing.T) {
 			files: map[string]string{"config/crd.yaml": widgetCRD, "config/ci/w.yaml": widget, "config/samples/w.yaml": widget},
 			want:  found{CRDs: "config/crd.yaml", Samples: "config/samples/w.yaml", Notes: "config/ci/w.yaml:1: Widget one is also in config/samples/w.yaml: using that one"},
 		},
+		"a sample with variables": {
+			files: map[string]string{"config/crd.yaml": widgetCRD, "config/a.yaml": widget + "spec: {auth: $AUTH}", "config/b.yaml": widget},
+			want:  found{CRDs: "config/crd.yaml", Samples: "config/b.yaml", Notes: "config/a.yaml:1: Widget one is also in config/b.yaml: using that one"},
+		},
 		"named parts": {
 			files: map[string]string{"op/images/w.yaml": "[]", "op/deploy/crd.yaml": widgetCRD, "op/deploy/cr.yaml": widget + "---\n" + secret, "crds/w.yaml": legacyWidgetCRD},
 			at:    project.Location{Dir: "op", WatchesFile: "images/w.yaml", CRDs: []string{"crds"}},
