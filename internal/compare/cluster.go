@@ -90,6 +90,9 @@ func (k *cluster) caller() outside.Caller {
 	}}
 }
 
+// sampleFailure is that of a role, and not of the comparison.
+type sampleFailure struct{ error }
+
 // takeSteps has settle run the operator after each step. That returns the failures of its runs as text.
 func (k *cluster) takeSteps(ctx context.Context, settle func(context.Context) (string, error)) (*side, error) {
 	result := &side{}
@@ -111,7 +114,7 @@ func (k *cluster) takeSteps(ctx context.Context, settle func(context.Context) (s
 		case k.unanswered.Load() != nil:
 			return nil, k.unanswered.Load()
 		case failure != "" && k.job.isSamples:
-			return nil, errors.New(failure)
+			return nil, sampleFailure{errors.New(failure)}
 		}
 		made, err := k.made(ctx)
 		if err != nil {

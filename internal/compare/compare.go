@@ -111,6 +111,9 @@ func (c *Comparison) compare(ctx context.Context, j job) (*Result, error) {
 	if theirs == nil && err == nil {
 		theirs, err = c.onFreshCluster(ctx, j, "ansible", (*cluster).withAnsible)
 	}
+	if _, failed := errors.AsType[sampleFailure](err); failed {
+		err = fmt.Errorf("%w\nreeve had no part in that run: are ansible-core and the collections those of your image?", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("with Ansible: %w", err)
 	}
