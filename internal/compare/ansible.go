@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +28,8 @@ type ansibleOperator struct {
 	// dir is temporary, and env is for each ansible-playbook.
 	dir string
 	env []string
+	// interrupt ends the latest ansible-playbook.
+	interrupt atomic.Pointer[context.CancelCauseFunc]
 	// last are the objects after the last round, and previous after the one before it if that step had one.
 	previous, last objects
 	// cost is that of the last round, if it was not its step's first.
@@ -105,7 +109,7 @@ func (a *ansibleOperator) round(ctx context.Context) (string, error) {
 		if failed, ok := errors.AsType[playbookFailure](err); ok && ctx.Err() == nil {
 			name := strings.TrimPrefix(r.GetNamespace()+"/"+r.GetName(), "/")
 			failures = append(failures, fmt.Sprintf("%s %s: %v", r.GetKind(), name, failed))
-		} else if client.IgnoreNotFound(err) != nil {
+		} else if client.IgnoreNotFound(err) != nil && !errors.Is(err, errRequeued) {
 			return "", err
 		}
 		a.cost.CPU += cost.CPU / time.Duration(len(resources))
@@ -127,8 +131,8 @@ func (a *ansibleOperator) reconcile(ctx context.Context, r resource) (Cost, erro
 		return Cost{}, err
 	}
 	cost, runErr := a.playbook(ctx, r, deleting)
-	if err := a.markChildren(ctx, r, before); err != nil || runErr != nil || !deleting {
-		return cost, errors.Join(err, runErr)
+	if err := cmp.Or(a.markChildren(ctx, r, before), runErr); err != nil || !deleting {
+		return cost, err
 	}
 	return cost, r.update(ctx, func(o *object) {
 		o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer.Name }))

@@ -108,6 +108,7 @@ func (k *cluster) takeSteps(ctx context.Context, settle func(context.Context) (s
 			break
 		}
 		failure, err := settle(ctx)
+		failure = k.secrets.Apply(failure)
 		switch {
 		case err != nil:
 			return nil, err

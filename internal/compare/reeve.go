@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,14 +35,15 @@ func (k *cluster) logRun(run *record.Run) {
 }
 
 // settle runs every resource, as Ansible's side does after each step, and returns the failures as text.
-func settle(ctx context.Context, h *harness.Harness) (string, error) {
+func (c *Comparison) settle(ctx context.Context, h *harness.Harness) (string, error) {
+	changed := func(r harness.Resource) bool { return r.LastRun != nil && len(r.LastRun.AllChanges()) > 0 }
 	resources, err := h.Settle(ctx)
-	for _, resource := range resources {
-		if resource.LastRun != nil {
-			_ = h.Operator.Trigger(resource.LastRun.Resource.Ref) // One that has just gone needs no run.
+	for round := 1; err == nil && (round == 1 || round < c.Rounds && slices.ContainsFunc(resources, changed)); round++ {
+		for _, resource := range resources {
+			if resource.LastRun != nil {
+				_ = h.Operator.Trigger(resource.LastRun.Resource.Ref) // One that has just gone needs no run.
+			}
 		}
-	}
-	if err == nil {
 		resources, err = h.Settle(ctx)
 	}
 	var failures []string
@@ -59,7 +61,7 @@ func (k *cluster) withReeve(ctx context.Context) (_ *side, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, h.Close()) }()
-	return k.takeSteps(ctx, func(ctx context.Context) (string, error) { return settle(ctx, h) })
+	return k.takeSteps(ctx, func(ctx context.Context) (string, error) { return k.settle(ctx, h) })
 }
 
 func (k *cluster) withReeveMeasured(ctx context.Context) (*side, error) {
@@ -88,7 +90,7 @@ func (k *cluster) takeOver(ctx context.Context, previous, last objects) ([]Diffe
 	if err != nil {
 		return nil, err
 	}
-	failure, err := settle(ctx, h)
+	failure, err := k.settle(ctx, h)
 	if err := errors.Join(err, h.Close()); err != nil {
 		return nil, err
 	}

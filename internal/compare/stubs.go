@@ -33,11 +33,8 @@ type answer struct {
 	Error    string            `json:",omitempty"`
 }
 
-// serveStubs answers Ansible from the cluster's stubs, on a socket in a private folder.
+// serveStubs answers Ansible from the cluster's stubs, and as ansible-operator would, on a socket in a private folder.
 func (a *ansibleOperator) serveStubs() (stop func(), err error) {
-	if a.job.isSamples && !a.job.Stubs.AnswerCalls() {
-		return func() {}, nil
-	}
 	socket := filepath.Join(a.dir, "stubs")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
@@ -70,6 +67,12 @@ func (a *ansibleOperator) answer(q question) (reply answer) {
 	plugin := q.Module + q.Lookup
 	var err error
 	switch {
+	case q.Module == "operator_sdk.util.osdk_metric":
+		reply.Reply = &module.Reply{Stdout: `{"changed": true}`} // It would post to a port of ansible-operator's.
+	case q.Module == "operator_sdk.util.requeue_after":
+		// ansible-operator takes the cluster away from the later tasks.
+		err = errRequeued
+		(*a.interrupt.Load())(err)
 	case q.URL != "":
 		reply.Response, err = a.caller().Request(q.Request)
 	case len(q.Argv) > 0:
