@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
 	"github.com/reeve/reeve/internal/harness/outside"
@@ -123,12 +124,16 @@ func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, o
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
-	return d.planned()
+	return p.planned(ctx, d)
 }
 
-func (d *dryRun) planned() (*Planned, error) {
+func (p *Planner) planned(ctx context.Context, d *dryRun) (*Planned, error) {
 	planned := &Planned{Report: d.Report, Changes: map[string]int{}}
 	var befores, afters []patch.Object
+	writes := map[string]int{}
+	for _, change := range d.record.Changes() {
+		writes[objectKey(change.Ref)]++
+	}
 	for _, change := range overall(d.record.Changes()) {
 		before, err := withoutServerFields(change.Before)
 		if err != nil {
@@ -141,6 +146,8 @@ func (d *dryRun) planned() (*Planned, error) {
 		if before == nil || after == nil {
 			delete(before, "status")
 			delete(after, "status")
+		} else if writes[objectKey(change.Ref)] > 1 {
+			after = p.asStored(ctx, change, after)
 		}
 		if !reflect.DeepEqual(before, after) {
 			d.outcome.Secrets().Change(before, after)
@@ -151,6 +158,30 @@ func (d *dryRun) planned() (*Planned, error) {
 	text, err := patch.Diff(befores, afters)
 	planned.Diff = string(text)
 	return planned, err
+}
+
+// asStored has the server judge the sum of an object's writes. All but the first were merged here, where no default
+// is filled in and no empty field dropped. If the server will not, merged is the best guess.
+func (p *Planner) asStored(ctx context.Context, change record.Change, merged map[string]any) map[string]any {
+	kind, kindErr := p.Cluster.Resolve(ctx, change.APIVersion, change.Kind)
+	body, err := jsonmergepatch.CreateThreeWayJSONMergePatch(change.Before, change.After, change.Before)
+	if kindErr != nil || err != nil {
+		return merged
+	}
+	answer, err := p.Cluster.Session(kube.SessionOptions{DryRun: true}).Patch(ctx, kube.Patch{
+		Ref: kind.Ref(change.Namespace, change.Name), Type: types.MergePatchType, Body: body,
+	})
+	if err != nil {
+		return merged
+	}
+	stored, err := withoutServerFields(answer.After.JSON)
+	if err != nil {
+		return merged
+	}
+	if status, ok := merged["status"]; ok {
+		stored["status"] = status // A patch of the object leaves it as it was.
+	}
+	return stored
 }
 
 // overall joins the changes of each object into one, from its first state to its last.
