@@ -51,8 +51,12 @@ func (r *rig) supervise(p *process) {
 		close(p.done)
 	}()
 	r.Cleanup(func() {
-		if p.signal(syscall.SIGKILL); r.Failed() {
-			log := p.log()
+		p.signal(syscall.SIGKILL)
+		log := p.log()
+		if _, race, found := strings.Cut(log, "WARNING: DATA RACE"); found {
+			r.Errorf("a data race:%s", race[:min(len(race), 12000)])
+		}
+		if r.Failed() {
 			r.Logf("the end of the log of %s:\n%s", filepath.Base(p.cmd.Path), log[max(0, len(log)-6000):])
 		}
 	})
