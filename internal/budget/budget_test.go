@@ -194,3 +194,16 @@ func TestTheLargestCommandsGoFirstAndOrdinaryOnesStay(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLargeCommandLeavesRoomForOthers(t *testing.T) {
+	b := New(512 * mebibyte)
+	c := &b.commands
+	c.sampling, c.running = true, []*Command{{size: 200 * mebibyte}}
+	for range 3 {
+		c.waiting = append(c.waiting, &Command{turn: make(chan struct{})})
+	}
+	c.admit()
+	if len(c.running) != 3 {
+		t.Errorf("%d commands run beside it, want 2", len(c.running)-1)
+	}
+}

@@ -2,8 +2,10 @@ package budget
 
 import (
 	"context"
+	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -12,7 +14,8 @@ const (
 	expectedSize = 32 * mebibyte
 	minSize      = 4 * mebibyte
 	timeToGrow   = time.Second
-	samplePeriod = 50 * time.Millisecond
+	samplePeriod = 100 * time.Millisecond
+	niceness     = 5
 )
 
 // commandPool is the part of the container's limit that is for the commands that run at once.
@@ -74,15 +77,18 @@ func AdmitCommand(ctx context.Context) (*Command, error) {
 
 // admit needs c.mu.
 func (c *commands) admit() {
-	used := 0
+	used, largest := 0, 0
 	for _, command := range c.running {
+		largest = max(largest, command.size)
 		if time.Since(command.admitted) < timeToGrow {
 			used += max(command.size, expectedSize)
 		} else {
 			used += max(command.size, minSize)
 		}
 	}
-	for ; len(c.waiting) > 0 && (used == 0 || used+expectedSize <= c.pool); used += expectedSize {
+	// No one command takes more than half of the pool from the others.
+	pool := c.pool + max(0, largest-c.pool/2)
+	for ; len(c.waiting) > 0 && (used == 0 || used+expectedSize <= pool); used += expectedSize {
 		next := c.waiting[0]
 		c.waiting, c.running = c.waiting[1:], append(c.running, next)
 		next.admitted = time.Now()
@@ -97,11 +103,16 @@ func (c *commands) admit() {
 
 // Started names the command's process group.
 func (command *Command) Started(group int) {
-	if command != nil {
-		command.commands.mu.Lock()
-		defer command.commands.mu.Unlock()
-		command.group = group
+	if command == nil {
+		return
 	}
+	c := command.commands
+	c.guard.watch(group)
+	// Commands that compute must leave the CPU to the operator and its guard. It fails for one that has ended.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, group, niceness)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	command.group = group
 }
 
 // End frees the command's place. Its error says that the command was killed for its memory.
@@ -140,10 +151,13 @@ func AdmitWorker(ctx context.Context, bytes int) (*Command, error) {
 func (c *commands) sample() {
 	for more := true; more; {
 		time.Sleep(samplePeriod)
+		all := processes()
 		c.mu.Lock()
-		sizes := groupSizes(func(group int) bool {
-			return slices.ContainsFunc(c.running, func(command *Command) bool { return command.group == group })
-		})
+		known := families{}
+		for _, command := range c.running {
+			known[command.group] = command.group
+		}
+		sizes := known.follow(all, os.Getpid()).sizes(all)
 		for _, command := range c.running {
 			command.size = max(command.size, sizes[command.group])
 		}

@@ -1,9 +1,11 @@
 package budget
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -18,13 +20,15 @@ import (
 // guard kills the largest of the operator's commands before the kernel would kill the container.
 //
 // It is a process of its own: a command can take a gigabyte in a second, and a goroutine may
-// wait as long for a CPU that runs keep busy. Before each kill it prints the group and its size.
+// wait as long for a CPU that runs keep busy. It finds the operator's children itself, but is also told
+// of each, since a shell can leave a job in the background and be gone between two looks.
 type guard struct {
 	limit int
 
 	// mu guards the rest.
 	mu sync.Mutex
-	// reports is the guard's output, or nil while none runs.
+	// started is the guard's input, and reports its output. They are nil while none runs.
+	started io.Writer
 	reports *os.File
 	// killedAt has the sizes that were reported and not yet asked for, by group.
 	killedAt map[int]int
@@ -58,23 +62,36 @@ func (g *guard) start() error {
 		return fmt.Errorf("start %s: %w", guardName, err)
 	}
 	defer output.Close()
-	process := &exec.Cmd{
+	cmd := &exec.Cmd{
 		Path: self, Args: []string{guardName, strconv.Itoa(os.Getpid()), strconv.Itoa(g.limit)},
-		Env: []string{"GOMAXPROCS=1"}, Stdout: output,
+		Env: []string{"GOMAXPROCS=1"}, Stdout: output, Stderr: os.Stderr,
 	}
-	if err := process.Start(); err != nil {
+	started, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		reports.Close()
 		return fmt.Errorf("start %s: %w", guardName, err)
 	}
-	g.reports, g.killedAt = reports, map[int]int{}
+	g.started, g.reports, g.killedAt = started, reports, map[int]int{}
 	go func() {
-		_ = process.Wait() // Whatever ended it, the next command starts another.
+		_ = cmd.Wait() // Whatever ended it, the next command starts another.
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		reports.Close()
-		g.reports = nil
+		g.started, g.reports = nil, nil
 	}()
 	return nil
+}
+
+// watch names a command's process group to the guard.
+func (g *guard) watch(group int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.started != nil {
+		fmt.Fprintln(g.started, group)
+	}
 }
 
 // verdict returns an error if the guard killed a process group that has ended.
@@ -106,28 +123,54 @@ func pending(pipe *os.File) []byte {
 	return buffer[:max(n, 0)]
 }
 
-// keepGuard watches each process group that a child of the operator began, for as long as the operator lives.
+// keepGuard is the guard's own program. It ends with its input, and so with the operator.
 func keepGuard(operator, limit int) {
 	// The guard looks again before commands that grow at this rate can have taken the room that is left.
 	const bytesPerSecond = 4 << 30
-	var sizes map[int]int
-	for os.Getppid() == operator {
-		known := sizes
-		sizes = groupSizes(func(group int) bool {
-			_, ours := known[group]
-			return ours || parentOf(group) == operator
-		})
-		doomed, room := overLimit(sizes, privateMemory(operator), limit)
-		for _, group := range doomed {
-			fmt.Println(group, sizes[group])
-			_ = syscall.Kill(-group, syscall.SIGKILL) // It may just have ended.
+	started := make(chan int)
+	go func() {
+		defer close(started)
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			group, _ := strconv.Atoi(lines.Text())
+			started <- group
 		}
-		untilFull := time.Duration(float64(room) / bytesPerSecond * float64(time.Second))
-		time.Sleep(min(max(untilFull, 5*time.Millisecond), time.Second))
+	}()
+	known := families{}
+	for look := time.NewTimer(0); ; {
+		select {
+		case group, open := <-started:
+			if !open {
+				return
+			}
+			known[group] = group
+		case <-look.C:
+			all := processes()
+			known = known.follow(all, operator)
+			sizes := known.sizes(all)
+			doomed, room := overLimit(sizes, privateMemory(operator), limit)
+			for _, command := range doomed {
+				known.kill(command, sizes[command])
+			}
+			untilFull := time.Duration(float64(room) / bytesPerSecond * float64(time.Second))
+			look.Reset(min(max(untilFull, 5*time.Millisecond), time.Second))
+		}
 	}
 }
 
-// overLimit returns the groups that have to go, and the room that the others leave.
+// kill tells the operator first, and the log last: no task fails for what a command left in the background.
+func (f families) kill(command, size int) {
+	fmt.Println(command, size)
+	for group, its := range f {
+		if its == command {
+			_ = syscall.Kill(-group, syscall.SIGKILL) // It may just have ended.
+			delete(f, group)
+		}
+	}
+	fmt.Fprintf(os.Stderr, `{"level":"info","ts":%q,"logger":%q,"msg":"killed a command for its memory","MiB":%d}`+"\n",
+		time.Now().UTC().Format(time.RFC3339), guardName, size/mebibyte)
+}
+
+// overLimit returns the commands that have to go, and the room that the others leave.
 func overLimit(sizes map[int]int, operator, limit int) (doomed []int, room int) {
 	sum := 0
 	for _, size := range sizes {

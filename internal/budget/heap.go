@@ -43,7 +43,9 @@ func ForProcess(ctx context.Context) *Budget {
 	}
 	limit := int(min(found, math.MaxInt))
 	if set := int(debug.SetMemoryLimit(-1)); set/9 < limit/10 {
-		limit = set / 9 * 10
+		// Containers' limits are round, so that 460 MiB means 512 and not 511.
+		const step = 4 * mebibyte
+		limit = max((set/9*10+step/2)/step, 1) * step
 	}
 	heap.mu.Lock()
 	defer heap.mu.Unlock()

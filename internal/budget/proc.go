@@ -2,33 +2,66 @@ package budget
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
 	"syscall"
 )
 
-// groupSizes returns the private memory of each wanted process group that has a member. Without /proc it finds none.
-func groupSizes(wanted func(group int) bool) map[int]int {
-	members := map[int][]int{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
+// process is one that /proc lists.
+type process struct{ pid, parent, group int }
+
+// processes returns those of the container, mostly parents first. Without /proc there are none.
+func processes() (all []process) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	for _, name := range names {
+		pid, err := strconv.Atoi(name)
 		if err != nil {
 			continue
 		}
 		// A group of 0 is the kernel's, or one outside the container.
-		if group, _ := syscall.Getpgid(pid); group > 0 {
-			members[group] = append(members[group], pid)
+		group, _ := syscall.Getpgid(pid)
+		if group > 0 {
+			all = append(all, process{pid: pid, parent: parentOf(pid), group: group})
 		}
 	}
-	sizes := map[int]int{}
-	for group, pids := range members {
-		if !wanted(group) {
-			continue
+	return all
+}
+
+// families says which command each process group belongs to, by the group that the command began with.
+// A command can begin further groups, as `timeout` and `setsid` do.
+type families map[int]int
+
+// follow returns the groups that still have a member, with those that they or the operator have begun since.
+func (f families) follow(all []process, operator int) families {
+	groupOf, alive := map[int]int{}, families{}
+	for _, p := range all {
+		groupOf[p.pid] = p.group
+	}
+	for _, p := range all {
+		command := cmp.Or(alive[p.group], f[p.group], alive[groupOf[p.parent]], f[groupOf[p.parent]])
+		if command == 0 && p.parent == operator {
+			command = p.group
 		}
-		for _, pid := range pids {
-			sizes[group] += privateMemory(pid)
+		if command != 0 && p.group != groupOf[operator] {
+			alive[p.group] = command
+		}
+	}
+	return alive
+}
+
+// sizes returns the private memory of each command.
+func (f families) sizes(all []process) map[int]int {
+	sizes := map[int]int{}
+	for _, p := range all {
+		if command, ours := f[p.group]; ours {
+			sizes[command] += privateMemory(p.pid)
 		}
 	}
 	return sizes

@@ -12,7 +12,7 @@ import (
 
 // limited starts the operator as in a container of one CPU and 256 MiB, where one run may hold 64 MiB.
 func (r *rig) limited() {
-	r.env = append(r.env, "GOMAXPROCS=1", fmt.Sprint("GOMEMLIMIT=", 256<<20/10*9+9))
+	r.env = append(r.env, "GOMAXPROCS=1", "GOMEMLIMIT=230MiB")
 	r.start()
 }
 
@@ -49,7 +49,13 @@ func TestAProcessThatOutgrowsTheContainerFailsAlone(t *testing.T) {
 	r := newRig(t, "", `- shell: (head -c {{ command | int }} /dev/zero; sleep 600) | tail
   when: command is defined
 - debug: {msg: "{{ plugin | hoard }}"}
-  when: plugin is defined`+configMap+`
+  when: plugin is defined
+- shell: timeout 600 sh -c '(head -c {{ timed | int }} /dev/zero; sleep 600) | tail'; exit $?
+  when: timed is defined
+- shell: ( (head -c {{ background | int }} /dev/zero; sleep 600) | tail) >/dev/null 2>&1 &
+  when: background is defined
+- debug: {msg: "{{ result | many | length }}"}
+  when: result is defined`+configMap+`
 -- roles/widget/filter_plugins/hoard.py --
 import time
 
@@ -59,14 +65,18 @@ def hoard(size):
 
 class FilterModule:
     def filters(self):
-        return {"hoard": hoard}
+        return {"hoard": hoard, "many": lambda count: [0] * count}
 `)
 	r.limited()
-	for name, line := range map[string]int{"command": 1, "plugin": 3} {
+	r.widget("background", "background: 300000000")
+	r.awaitLog("killed a command for its memory")
+	for name, line := range map[string]int{"command": 1, "plugin": 3, "timed": 5} {
 		r.widget(name, name+": 300000000")
 		r.fails(name, fmt.Sprintf("main.yml:%d", line), "was killed at", "limit of 256 MiB")
 		r.delete(r.kind, name)
 	}
+	r.widget("result", "result: 500000")
+	r.fails("result", "main.yml:9", "limit of 64 MiB")
 	r.widget("modest", "")
 	r.ready("modest")
 }

@@ -185,7 +185,10 @@ func (w *worker) receive(ctx context.Context) (*value.Dict, error) {
 			return nil, &value.LimitError{What: "the size of a Python plugin's result in bytes", Limit: maxMessage}
 		}
 	}
-	message, _ := pyjson.Decode(line)
+	message, err := pyjson.Decode(line)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errProtocol, err)
+	}
 	if dict, ok := message.(*value.Dict); ok {
 		return dict, nil
 	}
