@@ -13,6 +13,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/reeve/reeve/internal/ansible/module"
+	"github.com/reeve/reeve/internal/cluster/stub"
 	"github.com/reeve/reeve/internal/harness/outside"
 	"github.com/reeve/reeve/internal/kube"
 	"github.com/reeve/reeve/internal/kube/prune"
@@ -92,18 +93,33 @@ func (r dryRunner) run(ctx context.Context, ref kube.Ref, object *kube.Object, f
 	run, options := &module.Run{Record: d.record}, r.pod.Options.Play
 	options.DryRun = true
 	if r.stubs.AnswerCalls() {
-		var unanswered atomic.Int64
-		caller := outside.Caller{Player: &outside.Player{}, Unanswered: func(err *outside.NoStubError) error {
-			unanswered.Add(1)
-			return err
-		}}
-		caller.Load(r.stubs)
-		run.Stubs, options.Unanswered = caller.Stubs(), unanswered.Load
+		run.Stubs, options.Unanswered = answerFrom(r.stubs)
 	}
 	request := runner.Request{Session: d.session, Object: object, Finalize: finalize, Play: options}
 	d.outcome = r.watch.Run(module.WithRun(ctx, run), request)
 	d.HeldBack, d.Failure = d.outcome.NotRun(), d.outcome.Message()
 	return d, ctx.Err()
+}
+
+// answerFrom has stubs answer one run, and counts the calls that they refuse. No command reaches a real Pod.
+func answerFrom(stubs outside.Stubs) (_ module.Stubs, unanswered func() int64) {
+	var refused atomic.Int64
+	refuse := func(err *outside.NoStubError) error {
+		refused.Add(1)
+		return err
+	}
+	caller, pods := outside.Caller{Player: &outside.Player{}, Unanswered: refuse}, &stub.Player{}
+	caller.Load(stubs)
+	pods.Load(stubs.Pods)
+	answers := caller.Stubs()
+	answers.InPod = func(namespace, pod, container string, argv []string) (module.Reply, error) {
+		reply, found := pods.Exec(stub.Container{Namespace: namespace, Pod: pod, Name: container}, argv)
+		if !found {
+			return module.Reply{}, refuse(&outside.NoStubError{Target: "in Pod " + pod})
+		}
+		return module.Reply{Stdout: reply.Stdout, Stderr: reply.Stderr, Code: int(reply.ExitCode)}, nil
+	}
+	return answers, refused.Load
 }
 
 // identityOn returns the identity that the watch has in its Pod. An operator that has left a record of the same role on

@@ -70,6 +70,8 @@ type Stubs struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Intercept is asked before a task starts a program. A reply stands in for the program.
 	Intercept func(argv []string) (*Reply, error)
+	// InPod answers each command in a container, in place of the cluster.
+	InPod func(namespace, pod, container string, argv []string) (Reply, error)
 }
 
 // PythonProgram, followed by a plugin's name, is what [Stubs.Intercept] is asked about

@@ -17,7 +17,8 @@ func (s *scope) leavesTraces(m *module.Module, call *module.Call) bool {
 		name := strings.TrimPrefix(m.Name, "ansible.builtin.")
 		downloads := name == "uri" || name == "get_url"
 		stubbed := downloads || m.AnyArgs || slices.Contains([]string{"command", "shell", "raw", "script"}, name) ||
-			strings.HasPrefix(name, "community.rabbitmq.")
+			strings.HasPrefix(name, "community.rabbitmq.") ||
+			name == "kubernetes.core.k8s_exec" && module.RunOf(s.ctx).InPod != nil
 		if !stubbed || s.options.Unanswered == nil {
 			return true
 		}

@@ -66,8 +66,8 @@ func (s Stubs) Over(others Stubs) Stubs {
 	}
 }
 
-// AnswerCalls reports whether there is a stub for a request or a program.
-func (s Stubs) AnswerCalls() bool { return len(s.http)+len(s.programs) > 0 }
+// AnswerCalls reports whether there is a stub for a request, a program or a command in a Pod.
+func (s Stubs) AnswerCalls() bool { return len(s.http)+len(s.programs)+len(s.Pods.Exec) > 0 }
 
 // AnyReal reports whether a stub lets a request or a program through.
 func (s Stubs) AnyReal() bool {

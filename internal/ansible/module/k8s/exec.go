@@ -52,7 +52,15 @@ func (t *task) exec(ctx context.Context) (*value.Dict, error) {
 
 // runInPod runs a command in the task's container. The result lacks Stdout, which goes to stdout.
 func (t *task) runInPod(ctx context.Context, argv []string, stdin io.Reader, stdout io.Writer) (process.Result, error) {
-	executor, err := t.executor(ctx, argv, stdin != nil)
+	container := t.container(ctx)
+	if answer := module.RunOf(ctx).InPod; answer != nil {
+		reply, err := answer(t.Args.Str("namespace"), t.Args.Str("pod"), container, argv)
+		if err == nil {
+			_, err = io.WriteString(stdout, reply.Stdout)
+		}
+		return process.Result{Stderr: reply.Stderr, Code: reply.Code}, err
+	}
+	executor, err := t.executor(container, argv, stdin != nil)
 	if err == nil {
 		defer module.Waiting(ctx)()
 		defer t.session.Distrust()
@@ -99,8 +107,8 @@ func (s stopper) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// executor speaks WebSocket, or SPDY to a server that cannot, as kubectl does.
-func (t *task) executor(ctx context.Context, argv []string, hasInput bool) (remotecommand.Executor, error) {
+// container returns the one that the task names, or else the Pod's first.
+func (t *task) container(ctx context.Context) string {
 	container := t.Args.Str("container")
 	if container == "" {
 		// Without the right to read the Pod, the server still picks an only container.
@@ -109,6 +117,11 @@ func (t *task) executor(ctx context.Context, argv []string, hasInput bool) (remo
 			container = names[0]
 		}
 	}
+	return container
+}
+
+// executor speaks WebSocket, or SPDY to a server that cannot, as kubectl does.
+func (t *task) executor(container string, argv []string, hasInput bool) (remotecommand.Executor, error) {
 	config := t.session.Cluster().Config()
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {
