@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func Kustomization(source string) (dir string, ok bool) {
 	if strings.HasPrefix(source, "git@") || strings.Contains(source, "://") {
 		return source, !fetch.IsURL(source) && !namesFile(source) || isRepository(source)
 	}
-	if isKustomizationFile(source) {
+	if IsKustomizationFile(source) {
 		_, err := os.Stat(source)
 		return filepath.Dir(source), err == nil
 	}
@@ -38,8 +39,21 @@ func Kustomization(source string) (dir string, ok bool) {
 	})
 }
 
-func isKustomizationFile(path string) bool {
+// IsKustomizationFile reports whether a path has one of the names that kustomize looks for.
+func IsKustomizationFile(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
+// remote matches what kustomize takes for a URL or a git repository. A generator's file may follow its key.
+var remote = regexp.MustCompile(`(?i)^(?:[^=]*=)??((?:git::|[a-z+]+://|[\w.-]+@|github\.com[/:]).*)`)
+
+// RemoteAddress returns what kustomize would fetch for a path in a kustomization, or "".
+func RemoteAddress(path string) string {
+	match := remote.FindStringSubmatch(path)
+	if match == nil {
+		return ""
+	}
+	return match[1]
 }
 
 // Build returns the bytes that `kustomize build dir` prints.

@@ -65,7 +65,7 @@ func (f *buildFiles) ReadFile(path string) ([]byte, error) {
 		f.fault = bomb
 		return nil, bomb
 	}
-	if err != nil || !isKustomizationFile(path) {
+	if err != nil || !IsKustomizationFile(path) {
 		f.inputs = append(f.inputs, content)
 		return content, err
 	}

@@ -75,7 +75,7 @@ func refuseKustomizationsBelow(folder string) error {
 	files, _ := manifest.Files(folder) // Reading the source reports its faults.
 	var dirs []string
 	for _, file := range files {
-		if isKustomizationFile(file) {
+		if IsKustomizationFile(file) {
 			dirs = append(dirs, filepath.Dir(file))
 		}
 	}

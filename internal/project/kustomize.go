@@ -62,8 +62,7 @@ func (l *localFiles) read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, isKustomization := patch.Kustomization(path)
-	if err := refuseRemoteIn(l.shown(path), 0, text, isKustomization); err != nil {
+	if err := refuseRemoteIn(l.shown(path), 0, text, patch.IsKustomizationFile(path)); err != nil {
 		l.refusal = cmp.Or(l.refusal, err)
 		return nil, err
 	}
@@ -98,8 +97,6 @@ func refuseRemoteIn(file string, line int, text []byte, isKustomization bool) er
 var (
 	// pluginVersion marks the settings of one of kustomize's own plugins, which may stand in place of their file's name.
 	pluginVersion = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?builtin`)
-	// remote matches what kustomize takes for a URL or a git repository. A generator's file may follow its key.
-	remote = regexp.MustCompile(`(?i)^(?:[\w.-]+=)?((?:git::|[a-z+]+://|[\w.-]+@|github\.com[/:]).*)`)
 	// pathKeys hold paths in a kustomization, or in the settings of one of kustomize's plugins.
 	pathKeys = strings.Fields(`resources bases components crds configurations generators transformers validators
 		patchesstrategicmerge path paths files envs env targetfilepath`)
@@ -111,10 +108,10 @@ func refuseRemote(tree manifest.Tree, isPath bool) error {
 	if isPath && pluginVersion.MatchString(text) {
 		return refuseRemoteIn(tree.File, tree.Line, []byte(text), false)
 	}
-	match := remote.FindStringSubmatch(text)
-	if isPath && match != nil {
+	address := patch.RemoteAddress(text)
+	if isPath && address != "" {
 		const format = "%s is not on this machine: copy it into the project, or pass --remote-bases to fetch it"
-		return source.At(tree.File, tree.Line).Errorf(format, fetch.Name(match[1]))
+		return source.At(tree.File, tree.Line).Errorf(format, fetch.Name(address))
 	}
 	_, isList := tree.Value.([]any)
 	for _, child := range tree.Children() {

@@ -115,7 +115,7 @@ func (p *plan) report(key string, notice Input) {
 var remotePlugin = regexp.MustCompile(`(?s)apiVersion"?: *"?builtin.*(path"?:|-|=) *["']?https?://`)
 
 func (b *builder) readFile(path string) ([]byte, error) {
-	outermost := isKustomization(path) && filepath.Dir(path) == b.dir
+	outermost := patch.IsKustomizationFile(path) && filepath.Dir(path) == b.dir
 	if outermost && b.file == "" && filepath.Base(path) == "kustomization.yaml" {
 		return b.amend(b.generated())
 	}
@@ -129,7 +129,7 @@ func (b *builder) readFile(path string) ([]byte, error) {
 		b.leaveOut(source.At(name, 0), skipRemote, "a file that a plugin reads")
 		return nil, fs.ErrPermission
 	}
-	if !isKustomization(path) {
+	if !patch.IsKustomizationFile(path) {
 		return text, nil
 	}
 	tree, err := parseKustomization(name, text)
@@ -159,7 +159,7 @@ func (b *builder) amend(fields map[string]any) ([]byte, error) {
 		b.appliedBy.amend(b.dir, fields)
 		components, _ := b.appliedBy.Get("spec", "components").([]any)
 		for _, component := range components {
-			if path, ok := component.(string); ok && remote.MatchString(path) {
+			if path, ok := component.(string); ok && patch.RemoteAddress(path) != "" {
 				b.fault = b.appliedBy.Place([]string{"spec", "components"}).Errorf("Flux takes only local components")
 				return nil, b.fault
 			}
@@ -238,15 +238,11 @@ func (b *builder) withoutOutsiders(dir string, tree manifest.Tree, fields map[st
 	return fields
 }
 
-var (
-	// remote matches what kustomize takes for a URL or a git repository.
-	remote = regexp.MustCompile(`(?i)^(git::|[a-z+]+://|[\w.-]+@|github\.com[/:])`)
-	// pathFields hold paths, or mappings that have paths in those of their fields that are listed here too.
-	pathFields = slices.Concat(resourceFields, pluginFields, []string{
-		"crds", "configurations", "patches", "patchesJson6902", "patchesStrategicMerge", "replacements", "openapi",
-		"configMapGenerator", "secretGenerator", "path", "files", "envs", "env",
-	})
-)
+// pathFields hold paths, or mappings that have paths in those of their fields that are listed here too.
+var pathFields = slices.Concat(resourceFields, pluginFields, []string{
+	"crds", "configurations", "patches", "patchesJson6902", "patchesStrategicMerge", "replacements", "openapi",
+	"configMapGenerator", "secretGenerator", "path", "files", "envs", "env",
+})
 
 // remoteIn returns an address in a field's value that may not be fetched, or "".
 func (b *builder) remoteIn(field string, value any) (address string) {
@@ -257,11 +253,8 @@ func (b *builder) remoteIn(field string, value any) (address string) {
 	}
 	switch value := value.(type) {
 	case string:
-		_, afterKey, _ := strings.Cut(value, "=")
-		for _, path := range []string{value, afterKey} {
-			if remote.MatchString(path) && !strings.Contains(value, "\n") {
-				return path
-			}
+		if !strings.Contains(value, "\n") {
+			return patch.RemoteAddress(value)
 		}
 	case []any:
 		for _, item := range value {
@@ -296,7 +289,7 @@ func (b *builder) explain(failure error) (faults []error) {
 	data := b.generatorFiles()
 	for _, path := range b.read {
 		name, _ := b.shown(path)
-		if !isKustomization(path) && manifest.HasExtension(path) && !data[path] {
+		if !patch.IsKustomizationFile(path) && manifest.HasExtension(path) && !data[path] {
 			faults = append(faults, faultsIn(name, strings.Contains(failure.Error(), filepath.Base(path)))...)
 		}
 	}
@@ -345,7 +338,7 @@ func (b *builder) placeOfMissing() source.Position {
 			for _, entry := range tree.At(field).Children() {
 				path, _ := entry.Value.(string)
 				if _, err := os.Stat(filepath.Join(filepath.Dir(tree.File), path)); err != nil &&
-					!remote.MatchString(path) {
+					patch.RemoteAddress(path) == "" {
 					return source.At(entry.File, entry.Line)
 				}
 			}

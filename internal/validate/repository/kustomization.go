@@ -22,10 +22,6 @@ type kustomization struct {
 	includes, files []string
 }
 
-func isKustomization(path string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
-}
-
 // kustomizationIn returns the kustomization file of a folder, or "".
 func kustomizationIn(dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/reeve/reeve/internal/fetch"
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/patch"
 )
 
 // Options say what to read.
@@ -112,7 +113,7 @@ func (r *Repository) add(path string) error {
 	case r.excluded(path):
 		r.skip(path, SkipExcluded, "")
 		return nil
-	case isKustomization(path):
+	case patch.IsKustomizationFile(path):
 		r.addKustomization(path)
 		return nil
 	case !info.Mode().IsRegular():

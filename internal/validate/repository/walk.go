@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/reeve/reeve/internal/manifest"
+	"github.com/reeve/reeve/internal/patch"
 	"github.com/reeve/reeve/internal/source"
 )
 
@@ -57,10 +58,10 @@ func (r *Repository) walk(dir string) {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
 			r.walk(path)
-		case !manifest.HasExtension(path) && !isKustomization(path):
+		case !manifest.HasExtension(path) && !patch.IsKustomizationFile(path):
 		case r.excluded(path):
 			r.skip(path, SkipExcluded, "")
-		case isKustomization(path):
+		case patch.IsKustomizationFile(path):
 			r.addKustomization(path)
 		default:
 			r.files = append(r.files, file{path: path, found: true})
