@@ -71,7 +71,12 @@ func dumpJSON(c *jinja.Call, itemSeparator, keySeparator string) (value.Value, e
 	if len(indent) > maxIndent {
 		return nil, &value.LimitError{What: "indent", Limit: maxIndent}
 	}
-	return pyjson.DumpsText(c.Input, options)
+	if c.Bool("vault_to_text") {
+		return pyjson.DumpsText(c.Input, options)
+	}
+	return pyjson.DumpsText(withCiphers(c.Input, func(cipher value.Encrypted) value.Value {
+		return value.DictOf("__ansible_vault", string(cipher))
+	}), options)
 }
 
 // chargeParsing charges the run for what its input will be read as.
@@ -122,7 +127,8 @@ func dumpYAML(c *jinja.Call, layout pyyaml.Layout) (value.Value, error) {
 	if len(style) == 1 && strings.Contains(`'"|>`, style) {
 		options.Style = style[0]
 	}
-	text, err := pyyaml.DumpText(c.Input, options)
+	input := withCiphers(c.Input, func(cipher value.Encrypted) value.Value { return cipher })
+	text, err := pyyaml.DumpText(input, options)
 	if err != nil {
 		return nil, err
 	}

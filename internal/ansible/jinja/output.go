@@ -45,7 +45,7 @@ func (r *run) print(at site, v value.Value) {
 	switch text := v.(type) {
 	case string, int64, bool, float64:
 	case *value.Text:
-		if text.Class == value.Markup {
+		if text.Class == value.Markup || text.Class == value.Decrypted {
 			v = value.WithClass(text, 0)
 		}
 	default:

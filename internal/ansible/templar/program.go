@@ -175,5 +175,5 @@ func (t *Templar) Template(v value.Value) (value.Value, error) {
 
 func (t *Templar) decrypt(encrypted value.Encrypted) (value.Value, error) {
 	plain, err := t.host.Decrypt(string(encrypted))
-	return value.Secret(&value.Text{S: plain, Class: value.Decrypted}), err
+	return value.Secret(&value.Text{S: plain, Class: value.Decrypted, Cipher: &encrypted}), err
 }

@@ -109,7 +109,7 @@ func (s *Survey) add(v Value, depth int) error {
 		s.Bytes += len(v)
 	case *Text:
 		s.Bytes += len(v.S)
-		s.Exotic = s.Exotic || v.Verbatim || v.Class == Markup
+		s.Exotic = s.Exotic || v.Verbatim || v.Class == Markup || v.Class == Decrypted
 	case *List:
 		return s.addItems(v.Items, depth+1)
 	case *Dict:

@@ -100,7 +100,7 @@ func Secret(v Value) Value {
 			return text.Respan(func(span *Span) { span.Secret = true })
 		}
 		secret := spanned(text.S, Span{Secret: true})
-		secret.Verbatim, secret.Safe, secret.Class = text.Verbatim, text.Safe, text.Class
+		secret.Verbatim, secret.Safe, secret.Class, secret.Cipher = text.Verbatim, text.Safe, text.Class, text.Cipher
 		return secret
 	})
 }

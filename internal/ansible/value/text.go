@@ -22,6 +22,8 @@ type Text struct {
 	Safe bool
 	// Class is 0 for most text.
 	Class Class
+	// Cipher is what text of the class Decrypted was.
+	Cipher *Encrypted
 }
 
 // Unsafe returns s as text that is never evaluated.

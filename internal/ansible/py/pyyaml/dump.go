@@ -91,6 +91,8 @@ func (r *representer) represent(v value.Value) (*shape, error) {
 		return &shape{text: v, style: r.Style}, nil
 	case *value.Text:
 		return &shape{text: v.S, spans: v.Spans, style: r.Style}, nil
+	case value.Encrypted:
+		return &shape{text: string(v), style: '|', tag: "!vault"}, nil
 	case *value.List:
 		return r.shared(v, func() (*shape, error) { return r.collection('[', v.Items) })
 	case *value.Dict:
