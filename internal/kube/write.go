@@ -110,6 +110,12 @@ func (s *Session) pretend(ctx context.Context, t *touch, r request, before *Obje
 	return after, err
 }
 
+// Assume has a dry session find an object as given, as if it had written that itself.
+func (s *Session) Assume(ref Ref, object *Object) {
+	t := s.touches.of(ref)
+	t.planned, t.isPlanned = object, true
+}
+
 func patchedLocally(r request, before *Object) (*Object, error) {
 	merged, err := MergeLocally(r.ref.Resource, before.JSON, r.body, r.patchType)
 	if err != nil || sameJSON(before.JSON, merged) {

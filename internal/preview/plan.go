@@ -56,7 +56,7 @@ func (p *Planner) Live(ctx context.Context, namespace string, report func(*Plann
 			return err
 		}
 		for _, object := range objects {
-			planned, err := p.plan(ctx, watch, kind.Ref(object.Namespace, object.Name), object)
+			planned, err := p.plan(ctx, watch, kube.Change{Ref: kind.Ref(object.Namespace, object.Name), After: object})
 			if err != nil {
 				return err
 			}
@@ -89,10 +89,12 @@ func (p *Planner) File(ctx context.Context, resource manifest.Object) (*Planned,
 	if err != nil {
 		return nil, resource.Errorf("", "%v", err)
 	}
-	return p.plan(ctx, p.Program.Watch(resource.GroupVersionKind()), change.Ref, change.After)
+	return p.plan(ctx, p.Program.Watch(resource.GroupVersionKind()), change)
 }
 
-func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, object *kube.Object) (*Planned, error) {
+// plan is for the resource that a change would leave.
+func (p *Planner) plan(ctx context.Context, watch *runner.Watch, change kube.Change) (*Planned, error) {
+	ref, object := change.Ref, change.After
 	meta, err := object.Metadata()
 	if err != nil {
 		return nil, err
@@ -112,7 +114,7 @@ func (p *Planner) plan(ctx context.Context, watch *runner.Watch, ref kube.Ref, o
 		idle.Failure = err.Error()
 		return idle, nil
 	}
-	d, err := dryRunner{p.Cluster, watch, watch.Policy, p.Stubs, p.Pod}.run(ctx, ref, object, deleting)
+	d, err := dryRunner{p.Cluster, watch, watch.Policy, p.Stubs, p.Pod, change.Changed}.run(ctx, ref, object, deleting)
 	if err != nil {
 		return nil, err
 	}

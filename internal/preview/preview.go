@@ -77,6 +77,8 @@ type dryRunner struct {
 	policy  *kube.Policy
 	stubs   outside.Stubs
 	pod     project.Pod
+	// unstored says that the cluster does not hold the resource as it is given.
+	unstored bool
 }
 
 func (r dryRunner) run(ctx context.Context, ref kube.Ref, object *kube.Object, finalize bool) (*dryRun, error) {
@@ -88,6 +90,9 @@ func (r dryRunner) run(ctx context.Context, ref kube.Ref, object *kube.Object, f
 	d := &dryRun{Report: Report{Resource: ref}}
 	d.record = record.Start(record.Run{Resource: record.Resource{Ref: ref.Record(), UID: string(object.UID)}})
 	d.session = r.cluster.Session(kube.SessionOptions{Owner: owner, Policy: r.policy, DryRun: true, Record: d.record})
+	if r.unstored {
+		d.session.Assume(ref, object)
+	}
 	pruning := prune.NewWatch(identityOn(object.Meta, r.watch, r.pod), r.watch.Prune, r.watch.HasHandlers)
 	d.inventory = pruning.Open(d.session, &prune.Memory{})
 	run, options := &module.Run{Record: d.record}, r.pod.Options.Play

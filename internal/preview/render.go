@@ -69,7 +69,7 @@ func (o Renderer) Render(ctx context.Context, resource manifest.Object) (*Render
 		if ref.Resource, err = cluster.Resolve(ctx, resource.APIVersion(), kind.Kind); err != nil {
 			return nil, err
 		}
-		d, err := dryRunner{cluster, watch, &kube.Policy{}, o.Stubs, o.Pod}.run(ctx, ref, object, o.Finalize)
+		d, err := dryRunner{cluster, watch, &kube.Policy{}, o.Stubs, o.Pod, false}.run(ctx, ref, object, o.Finalize)
 		if err != nil {
 			return nil, err
 		}
