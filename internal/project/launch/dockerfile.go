@@ -39,6 +39,8 @@ type Dockerfile struct {
 	Steps []Step
 	// Blanks are the places where ENV uses a variable that has no value, each with that variable as its Value.
 	Blanks []Setting
+	// Unused names the build arguments that no ARG declares.
+	Unused []string
 }
 
 // WatchesFile returns the file in root that the image's command names, or "" if it names none that is there.
@@ -84,6 +86,7 @@ type stage struct {
 type reader struct {
 	lexer     *shell.Lex
 	buildArgs Settings
+	unused    []string
 	// globals are the ARGs before the first FROM.
 	globals Settings
 	named   map[string]*stage
@@ -93,6 +96,9 @@ type reader struct {
 // ReadDockerfile reads one as `docker build` would with those values of --build-arg. The path may be "".
 func ReadDockerfile(path string, buildArgs Settings) (Dockerfile, error) {
 	blank := Dockerfile{Path: path, WorkDir: Home}
+	for _, arg := range buildArgs {
+		blank.Unused = append(blank.Unused, arg.Name)
+	}
 	if path == "" {
 		return blank, nil
 	}
@@ -108,13 +114,15 @@ func ReadDockerfile(path string, buildArgs Settings) (Dockerfile, error) {
 		}
 		return blank, at.Wrap(err)
 	}
-	r := &reader{lexer: shell.NewLex(parsed.EscapeToken), buildArgs: buildArgs, stage: &stage{Dockerfile: blank}}
+	r := &reader{lexer: shell.NewLex(parsed.EscapeToken), buildArgs: buildArgs, unused: blank.Unused}
+	r.stage = &stage{Dockerfile: blank}
 	for _, instruction := range parsed.AST.Children {
 		if err := r.read(instruction); err != nil {
 			return blank, source.At(path, instruction.StartLine).Wrap(err)
 		}
 	}
 	r.splitCommand()
+	r.Unused = r.unused
 	return r.Dockerfile, nil
 }
 
@@ -200,6 +208,7 @@ func (r *reader) declare(words []string) error {
 	for _, word := range words {
 		name, fallback, hasDefault := strings.Cut(word, "=")
 		value, known := r.buildArgs.Get(name)
+		r.unused = slices.DeleteFunc(r.unused, func(other string) bool { return other == name })
 		switch {
 		case known:
 		case hasDefault:

@@ -19,6 +19,9 @@ func (o Options) Differences(contexts ...string) []string {
 	all := o.Dockerfile.DescribeBlanks(o.Dockerfile.Env, func(blank launch.Setting) string {
 		return "pass --build-arg " + blank.Value + "=VALUE, as your Makefile may"
 	})
+	for _, name := range o.Dockerfile.Unused {
+		all = append(all, "--build-arg "+name+" has no effect: the Dockerfile has no such ARG")
+	}
 	for _, step := range o.Dockerfile.Steps {
 		if slices.ContainsFunc(contexts, func(root string) bool { return o.reproduces(root, step) }) {
 			continue

@@ -66,13 +66,14 @@ CMD ["--zap-devel"]
 -- op/settings.ini --
 a = 1
 `)
-	_, stderr := w.reeve(0, build)
+	_, stderr := w.reeve(0, build+"--build-arg VERISON=2.1")
 	same(t, []string{
 		"warning: op/Dockerfile:6: VERSION is set from $VERSION, which has no value: " +
 			"pass --build-arg VERSION=VALUE, as your Makefile may",
+		"warning: --build-arg VERISON has no effect: the Dockerfile has no such ARG",
 		"warning: op/Dockerfile:8: not reproduced: RUN dnf install -y openssl",
 		"warning: op/Dockerfile:12: not reproduced: COPY settings.ini /etc/note/ (pass --add settings.ini:/etc/note/)",
-	}, strings.Split(stderr, "\n")[:3])
+	}, strings.Split(stderr, "\n")[:4])
 
 	_, stderr = w.reeve(0, build+"--build-arg VERSION=2.1 --env REPLACED=a=b --label team=x --add settings.ini:/etc/note/")
 	if strings.Count(stderr, "warning") != 1 {
