@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,7 +36,7 @@ func newBundle(app App) *cobra.Command {
 
 It starts from the project's own ClusterServiceVersion, and adds the Deployment
 and RBAC of manifests, the CRDs and the samples. Nothing is written unless it
-passes operator-framework's validators and, with --previous, breaks no CRD.`,
+passes operator-framework's validators and breaks no CRD of the last bundle.`,
 		Example: `  reeve bundle --image example.com/team/operator:v1.0.0 --version 1.0.0
   reeve bundle --image example.com/team/operator:v1.1.0 --version 1.1.0 \
     --previous example.com/team/bundle:v1.0.0 --tag example.com/team/bundle:v1.1.0 --push`,
@@ -49,7 +50,7 @@ passes operator-framework's validators and, with --previous, breaks no CRD.`,
 	flags.StringVarP(&f.output, "output", "o", "bundle", "the `folder` to write")
 	flags.StringVar(&o.Package, "package", "", "the package's name (default that of the last bundle, or the base)")
 	flags.StringVar(&o.Base, "base-csv", "", "the `file` to start from (default that in config/manifests/bases)")
-	flags.StringSliceVar(&o.Channels, "channels", nil, "the release's channels (default the output's, else stable)")
+	flags.StringSliceVar(&o.Channels, "channels", nil, "the release's channels (default the last bundle's, or stable)")
 	flags.StringVar(&o.DefaultChannel, "default-channel", "", "the package's default channel")
 	flags.StringVar(&o.Replaces, "replaces", "", "the release before, by version or name (default that of --previous)")
 	flags.StringVar(&f.previous, "previous", "", "that release's `bundle`: a folder, an image or a tar of one")
@@ -85,7 +86,7 @@ func (f *bundleFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.check(cmd, files, draft.Base); err != nil {
+	if err := f.check(cmd, files, draft); err != nil {
 		return err
 	}
 	cmd.PrintErrln("writing " + f.output)
@@ -127,22 +128,22 @@ func (f *bundleFlags) readInputs(cmd *cobra.Command) (tag name.Tag, err error) {
 	return tag, nil
 }
 
-func (f *bundleFlags) check(cmd *cobra.Command, files bundle.Files, base string) error {
+func (f *bundleFlags) check(cmd *cobra.Command, files bundle.Files, draft *bundle.Draft) error {
 	note := notesTo(cmd)
 	warnings, err := files.Validate()
 	for _, warning := range warnings {
 		note(warning)
 	}
-	if err != nil && base != "" {
-		err = fmt.Errorf("%w\nThe ClusterServiceVersion starts from %s", err, base)
+	if err != nil && draft.Base != "" {
+		err = fmt.Errorf("%w\nThe ClusterServiceVersion starts from %s", err, draft.Base)
 	}
 	if err != nil {
 		return fmt.Errorf("operator-framework's validators refuse the bundle:\n%w", err)
 	}
-	if f.bundle.Previous == nil {
+	if draft.Previous == nil {
 		return nil
 	}
-	changes, err := files.ChangesSince(f.bundle.Previous)
+	changes, err := files.ChangesSince(draft.Previous)
 	if err != nil {
 		return console.Usage(err)
 	}
@@ -157,7 +158,7 @@ func (f *bundleFlags) check(cmd *cobra.Command, files bundle.Files, base string)
 	}
 	if err != nil {
 		return fmt.Errorf("the release would break the users of %s:\n%w\n"+
-			"Undo the change, or accept it with --ignore CODE:FIELD", f.previous, err)
+			"Undo the change, or accept it with --ignore CODE:FIELD", cmp.Or(f.previous, f.output), err)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type renderFlags struct {
 func newRender() *cobra.Command {
 	var f renderFlags
 	cmd := &cobra.Command{
-		Use:     "render [DIR] -f RESOURCE",
+		Use:     "render [DIR] [-f RESOURCE]",
 		Short:   "Print the objects that the role would create, with no cluster",
 		Example: "  reeve render -f config/samples/app.yaml --preload secret.yaml",
 		Args:    cobra.MaximumNArgs(1),

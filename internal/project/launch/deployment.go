@@ -23,6 +23,8 @@ type Deployment struct {
 	Args []string
 	// Unfilled names the variables and flags that are left out, as another tool has yet to fill them in.
 	Unfilled []string
+	// Rest is the container's volume mounts, envFrom and resources, as far as they can be read.
+	Rest corev1.Container
 	// File and ArgsLine say where they are.
 	File     string
 	ArgsLine int
@@ -98,6 +100,15 @@ func ReadContainer(container manifest.Object) Deployment {
 		if variable.ValueFrom == nil {
 			d.Values = d.Values.With(Setting{variable.Name, d.expand(variable.Value), entry.File, entry.Line})
 		}
+	}
+	read := func(key string) (part corev1.Container) {
+		// One that has a placeholder may not decode.
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{key: container.Get(key)}, &part)
+		return part
+	}
+	d.Rest = corev1.Container{
+		VolumeMounts: read("volumeMounts").VolumeMounts, EnvFrom: read("envFrom").EnvFrom,
+		Resources: read("resources").Resources,
 	}
 	command, args := d.words(container.Get("command")), d.words(container.Get("args"))
 	d.Args, d.replacesEntrypoint = runFlags(slices.Concat(command, args))

@@ -27,7 +27,7 @@ type Options struct {
 	Package string
 	// Base is the ClusterServiceVersion to start from. It defaults to the project's own.
 	Base string
-	// Channels default to those of the bundle that is being replaced on disk, or else to stable.
+	// Channels default to those of Existing or Previous, or else to stable.
 	Channels       []string
 	DefaultChannel string
 	// Replaces is the name or the version of the release before. Previous also gives it.
@@ -77,6 +77,9 @@ func Start(operator *project.Operator, options Options) (*Draft, error) {
 	if validation.IsDNS1123Label(d.Package) != nil {
 		return nil, fmt.Errorf("--package: %q must have up to 63 lower-case letters, digits and inner hyphens", d.Package)
 	}
+	if existing[channelsKey] == "" {
+		existing = previous
+	}
 	return d, errors.Join(d.settleChannels(existing), d.settleReplaces())
 }
 
@@ -88,10 +91,10 @@ func projectName(root string) string {
 	return file.ProjectName
 }
 
-func (d *Draft) settleChannels(existing map[string]string) error {
+func (d *Draft) settleChannels(last map[string]string) error {
 	if len(d.Channels) == 0 {
-		d.Channels = strings.Split(cmp.Or(existing[channelsKey], d.DefaultChannel, "stable"), ",")
-		d.DefaultChannel = cmp.Or(d.DefaultChannel, existing[defaultChannelKey])
+		d.Channels = strings.Split(cmp.Or(last[channelsKey], d.DefaultChannel, "stable"), ",")
+		d.DefaultChannel = cmp.Or(d.DefaultChannel, last[defaultChannelKey])
 	}
 	for _, channel := range append(slices.Clone(d.Channels), cmp.Or(d.DefaultChannel, "none")) {
 		if channel == "" || validation.IsValidLabelValue(channel) != nil {
@@ -116,11 +119,32 @@ func (d *Draft) settleReplaces() error {
 		}
 		d.Replaces = cmp.Or(d.Replaces, previous.Name())
 	}
-	d.Replaces = cmp.Or(d.Replaces, d.csv.Spec.Replaces)
+	if d.Replaces == "" {
+		d.followExisting()
+	}
 	if d.Replaces == d.csvName(d.version) {
 		return fmt.Errorf("%s cannot replace itself: pass --replaces or --previous", d.Replaces)
 	}
 	return nil
+}
+
+// followExisting is for a release that names no other. One that is written again replaces what it did. An older one
+// in the output must not be broken, but it may never have been published, and so is not replaced unasked.
+func (d *Draft) followExisting() {
+	d.Replaces = d.csv.Spec.Replaces
+	existing, _ := d.Existing.csv() // Finish reports what cannot be read.
+	version, err := semver.Parse(existing.Text("spec", "version"))
+	switch {
+	case err != nil:
+	case version.EQ(d.version):
+		d.Replaces = cmp.Or(d.Replaces, existing.Text("spec", "replaces"))
+	case version.LT(d.version):
+		d.Previous = d.Existing
+		if d.Replaces == "" {
+			d.Note(fmt.Sprintf("the output held %s, and this release replaces none: if that was published, "+
+				"pass --replaces %s", existing.Name(), version))
+		}
+	}
 }
 
 func (d *Draft) csvName(version semver.Version) string {

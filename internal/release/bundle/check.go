@@ -57,7 +57,7 @@ func messages(faults []olmerrors.Error) (all []string) {
 func (f Files) ChangesSince(previous Files) ([]definition.Finding, error) {
 	old, err := previous.crds()
 	if err != nil {
-		return nil, fmt.Errorf("--previous: %w", err)
+		return nil, fmt.Errorf("the last bundle: %w", err)
 	}
 	now, err := f.crds()
 	if err != nil {

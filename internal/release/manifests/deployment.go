@@ -19,6 +19,7 @@ import (
 const (
 	healthPort  = 6789
 	metricsPort = 8443
+	memoryLimit = "512Mi"
 	shardLabel  = "reeve.dev/shard"
 	// gracePeriod outlasts run's --graceful-shutdown-timeout, the time that commands then get to end, and that of
 	// `always` tasks. Only then are the Leases given up.
@@ -78,7 +79,7 @@ func (b *builder) container(index int) corev1.Container {
 		},
 		LivenessProbe:  probe("/healthz", 20),
 		ReadinessProbe: probe("/readyz", 10),
-		Resources:      corev1.ResourceRequirements{Requests: amounts("10m", "64Mi"), Limits: amounts("1", "512Mi")},
+		Resources:      corev1.ResourceRequirements{Requests: amounts("10m", "64Mi"), Limits: amounts("1", memoryLimit)},
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
 			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
@@ -115,6 +116,10 @@ func (b *builder) noteDifferences() {
 		b.notef("%s: leaving out what has a placeholder: %s. Export each ${VARIABLE}, or set these with --values",
 			own.File, strings.Join(left, ", "))
 	}
+	left = notCarried(own.Rest)
+	if len(left) > 0 {
+		b.notef("%s: leaving out its %s. Set what the operator needs with --values", own.File, strings.Join(left, ", its "))
+	}
 	if b.ForOLM {
 		return
 	}
@@ -131,6 +136,22 @@ func (b *builder) noteDifferences() {
 		b.notef("%s has the Lease %s and this operator has %s, so both would be at work: "+
 			"delete that Deployment first, or pass --name %[2]s and its --namespace", own.File, lease, b.Name)
 	}
+}
+
+// notCarried names what the project's container has for its roles, and the one made here lacks.
+func notCarried(own corev1.Container) (left []string) {
+	for _, mount := range own.VolumeMounts {
+		if mount.MountPath != "/tmp" {
+			left = append(left, "mount at "+mount.MountPath)
+		}
+	}
+	if len(own.EnvFrom) > 0 {
+		left = append(left, "envFrom")
+	}
+	if limit := own.Resources.Limits.Memory(); limit.Cmp(resource.MustParse(memoryLimit)) > 0 {
+		left = append(left, "memory limit of "+limit.String())
+	}
+	return left
 }
 
 // ownFlags are those that the options decide, and one that names a file which the Pod does not mount.
