@@ -40,21 +40,9 @@ func benchBurst(b *Bench) error {
 	}
 	count := b.Size(1000, 20)
 	cleaning := contender{"Go with a finalizer", append(slices.Clone(byHand.command), "-finalizer"), byHand.dir}
-	var usages []Usage
-	for _, who := range []contender{byHand, {pruning.name, pruning.command, plain}, cleaning, pruning} {
-		err := b.WithCluster(devExample, func(c *Cluster) error {
-			var took time.Duration
-			usage, err := c.WithOperator(who, longPeriod, func(*Operator) (err error) {
-				took, err = c.createPrunes(count)
-				return err
-			})
-			usage.Wall = took
-			usages = append(usages, usage)
-			return err
-		})
-		if err != nil {
-			return err
-		}
+	usages, err := b.bursts(count, byHand, contender{pruning.name, pruning.command, plain}, cleaning, pruning)
+	if err != nil {
+		return err
 	}
 	for _, pair := range []struct {
 		how, against string
@@ -76,6 +64,32 @@ func benchBurst(b *Bench) error {
 		})
 	}
 	return nil
+}
+
+// bursts returns each contender's median. They take turns, as one burst's time varies by a third.
+func (b *Bench) bursts(count int, contenders ...contender) ([]Usage, error) {
+	walls, peaks := make([][]time.Duration, len(contenders)), make([][]float64, len(contenders))
+	for range b.Size(5, 1) {
+		for i, who := range contenders {
+			err := b.WithCluster(devExample, func(c *Cluster) error {
+				usage, err := c.WithOperator(who, longPeriod, func(*Operator) error {
+					took, err := c.createPrunes(count)
+					walls[i] = append(walls[i], took)
+					return err
+				})
+				peaks[i] = append(peaks[i], usage.PeakMiB)
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	var medians []Usage
+	for i := range contenders {
+		medians = append(medians, Usage{Wall: middle(walls[i]), PeakMiB: middle(peaks[i])})
+	}
+	return medians, nil
 }
 
 func (c *Cluster) createItems(first, end int, spec map[string]any) error {
