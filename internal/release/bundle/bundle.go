@@ -106,21 +106,15 @@ func (d *Draft) settleChannels(last map[string]string) error {
 
 func (d *Draft) settleReplaces() error {
 	if version, err := semver.Parse(strings.TrimPrefix(d.Replaces, "v")); err == nil {
+		if version.GT(d.version) {
+			return fmt.Errorf("--replaces is %s, which does not come before %s", version, d.version)
+		}
 		d.Replaces = d.csvName(version)
 	}
-	if d.Previous != nil {
-		previous, err := d.Previous.csv()
-		if err != nil {
-			return fmt.Errorf("--previous: %w", err)
-		}
-		version, err := semver.Parse(previous.Text("spec", "version"))
-		if err != nil || version.GTE(d.version) {
-			return fmt.Errorf("--previous is %s, which does not come before %s", previous.Name(), d.version)
-		}
-		d.Replaces = cmp.Or(d.Replaces, previous.Name())
-	}
-	if d.Replaces == "" {
+	if d.Previous == nil {
 		d.followExisting()
+	} else if err := d.followPrevious(); err != nil {
+		return err
 	}
 	if d.Replaces == d.csvName(d.version) {
 		return fmt.Errorf("%s cannot replace itself: pass --replaces or --previous", d.Replaces)
@@ -128,17 +122,38 @@ func (d *Draft) settleReplaces() error {
 	return nil
 }
 
-// followExisting is for a release that names no other. One that is written again replaces what it did. An older one
-// in the output must not be broken, but it may never have been published, and so is not replaced unasked.
+func (d *Draft) followPrevious() error {
+	previous, err := d.Previous.csv()
+	if err != nil {
+		return fmt.Errorf("--previous: %w", err)
+	}
+	version, err := semver.Parse(previous.Text("spec", "version"))
+	switch {
+	case err != nil || version.GT(d.version):
+		return fmt.Errorf("--previous is %s, which does not come before %s", previous.Name(), d.version)
+	case version.EQ(d.version):
+		return fmt.Errorf("--previous is %s itself: to write that release again, leave the flag out", previous.Name())
+	}
+	d.Replaces = cmp.Or(d.Replaces, previous.Name())
+	return nil
+}
+
+// followExisting takes the release in the output as the one not to break. One that is written again replaces what it
+// did. An older one may never have been published, and so is not replaced unasked.
 func (d *Draft) followExisting() {
-	d.Replaces = d.csv.Spec.Replaces
+	d.Replaces = cmp.Or(d.Replaces, d.csv.Spec.Replaces)
 	existing, _ := d.Existing.csv() // Finish reports what cannot be read.
 	version, err := semver.Parse(existing.Text("spec", "version"))
 	switch {
 	case err != nil:
+	case version.GT(d.version):
+		d.Note(fmt.Sprintf("the output held %s, which is a later release than this", existing.Name()))
 	case version.EQ(d.version):
 		d.Replaces = cmp.Or(d.Replaces, existing.Text("spec", "replaces"))
-	case version.LT(d.version):
+		if d.Replaces != "" {
+			d.Previous = d.Existing
+		}
+	default:
 		d.Previous = d.Existing
 		if d.Replaces == "" {
 			d.Note(fmt.Sprintf("the output held %s, and this release replaces none: if that was published, "+
