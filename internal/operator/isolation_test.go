@@ -92,12 +92,15 @@ func TestRunsThatFitButNotTogetherTakeTurns(t *testing.T) {
 		r.widget(fmt.Sprint("large-", i), "length: 5000000")
 	}
 	r.eventually(func() error {
+		var said string
 		for _, object := range r.list(r.kind) {
-			if strings.Contains(fmt.Sprint(conditionOf(&object, "Running")), "waits for memory") {
-				return nil
-			}
+			said += fmt.Sprintln(conditionOf(&object, "Running"))
 		}
-		return fmt.Errorf("none of %d runs waits for memory", count)
+		// More runs began together than may write their status in a second.
+		if strings.Count(said, "tasks/main.yml:") < count || !strings.Contains(said, "waits for memory") {
+			return fmt.Errorf("want each run to name its task, and some to wait for memory:\n%s", said)
+		}
+		return nil
 	})
 	r.widget("small", "")
 	r.ready("small")

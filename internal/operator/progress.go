@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/reeve/reeve/internal/record"
 )
 
@@ -32,6 +34,8 @@ type progress struct {
 	stopped bool
 	// silent says that this is a first run, whose resource has no conditions yet.
 	silent bool
+	// said is the message that was last written.
+	said string
 }
 
 // reportProgress withdraws Ready before a new generation or a resumed resource runs. A first run
@@ -106,7 +110,8 @@ func (p *progress) look() {
 		p.nameTask()
 	}
 	p.pause = min(2*p.pause, maxProgressPause)
-	p.timer.Reset(p.pause)
+	// Runs that began together would ask for their writes together, and the same ones would always be refused.
+	p.timer.Reset(wait.Jitter(p.pause/4*3, 1.0/3))
 }
 
 func (p *progress) nameTask() {
@@ -126,8 +131,11 @@ func (p *progress) nameTask() {
 		r.logTask(&task, record.TaskRunning, "", nil, "seconds", task.Seconds)
 	}
 	worthAWrite := p.waited.Load() || task.Attempt > 0 || task.WaitsFor != "" || p.pause == maxProgressPause
-	if r.watch.ManageStatus && worthAWrite && r.operator.progressLimit.Allow() {
-		// As above, the write at the run's end reports any trouble.
-		_ = r.resource.status.writeProgress(r.run.UntilStop(), r.meta.Generation, message)
+	if !r.watch.ManageStatus || !worthAWrite || message == p.said || !r.operator.progressLimit.Allow() {
+		return
+	}
+	// As above, the write at the run's end reports any trouble.
+	if r.resource.status.writeProgress(r.run.UntilStop(), r.meta.Generation, message) == nil {
+		p.said = message
 	}
 }
