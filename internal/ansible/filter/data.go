@@ -61,7 +61,7 @@ func dumpJSON(c *jinja.Call, itemSeparator, keySeparator string) (value.Value, e
 	options := pyjson.Options{
 		Multiline: c.Arg("indent") != nil, SortKeys: c.Bool("sort_keys"), Unicode: !c.Bool("ensure_ascii"),
 		SkipKeys: c.Bool("skipkeys"), RejectNaN: !c.Bool("allow_nan"), RejectViews: true,
-		ItemSeparator: itemSeparator, KeySeparator: keySeparator,
+		ItemSeparator: itemSeparator, KeySeparator: keySeparator, Ciphers: !c.Bool("vault_to_text"),
 	}
 	indent, isText := value.AsString(c.Arg("indent"))
 	if !isText {
@@ -71,12 +71,7 @@ func dumpJSON(c *jinja.Call, itemSeparator, keySeparator string) (value.Value, e
 	if len(indent) > maxIndent {
 		return nil, &value.LimitError{What: "indent", Limit: maxIndent}
 	}
-	if c.Bool("vault_to_text") {
-		return pyjson.DumpsText(c.Input, options)
-	}
-	return pyjson.DumpsText(withCiphers(c.Input, func(cipher value.Encrypted) value.Value {
-		return value.DictOf("__ansible_vault", string(cipher))
-	}), options)
+	return pyjson.DumpsText(c.Input, options)
 }
 
 // chargeParsing charges the run for what its input will be read as.
@@ -118,7 +113,7 @@ func dumpYAML(c *jinja.Call, layout pyyaml.Layout) (value.Value, error) {
 	options := pyyaml.DumpOptions{
 		Indent: optionalInt(c, "indent", 0), KeepOrder: !c.Bool("sort_keys"),
 		ExplicitStart: c.Bool("explicit_start"), ExplicitEnd: c.Bool("explicit_end"),
-		Layout: layout, Alias: sharedByTemplate(c),
+		Layout: layout, Alias: sharedByTemplate(c), Ciphers: true,
 	}
 	if c.Arg("width") != nil {
 		options.Width = int(min(c.Float("width"), math.MaxInt32))
@@ -127,8 +122,7 @@ func dumpYAML(c *jinja.Call, layout pyyaml.Layout) (value.Value, error) {
 	if len(style) == 1 && strings.Contains(`'"|>`, style) {
 		options.Style = style[0]
 	}
-	input := withCiphers(c.Input, func(cipher value.Encrypted) value.Value { return cipher })
-	text, err := pyyaml.DumpText(input, options)
+	text, err := pyyaml.DumpText(c.Input, options)
 	if err != nil {
 		return nil, err
 	}

@@ -71,13 +71,3 @@ func isVaultedFile(c *jinja.Call) (value.Value, error) {
 	}
 	return vault.IsEncryptedFile(c.Text()), nil
 }
-
-// withCiphers returns v with each !vault value encrypted, as it was written, and in the form that wrap gives it.
-func withCiphers(v value.Value, wrap func(value.Encrypted) value.Value) value.Value {
-	return value.MapStrs(v, func(str value.Value) value.Value {
-		if text, ok := str.(*value.Text); ok && text.Cipher != nil {
-			return wrap(*text.Cipher)
-		}
-		return nil
-	})
-}

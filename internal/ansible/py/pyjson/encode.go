@@ -27,6 +27,8 @@ type Options struct {
 	SkipKeys, RejectNaN bool
 	// RejectViews refuses a range or a view of a dict, as Python does, rather than write it as a list.
 	RejectViews bool
+	// Ciphers writes a !vault value encrypted, as it was given.
+	Ciphers bool
 
 	// origins, if set, gathers the spans of the text that is written.
 	origins *value.Text
@@ -55,6 +57,9 @@ func (o *Options) append(b []byte, v value.Value, depth int) ([]byte, error) {
 	case string:
 		return o.appendString(b, v), nil
 	case *value.Text:
+		if o.Ciphers && v.Cipher != nil {
+			return o.append(b, value.DictOf("__ansible_vault", string(*v.Cipher)), depth)
+		}
 		if o.origins != nil {
 			return o.appendText(b, v), nil
 		}

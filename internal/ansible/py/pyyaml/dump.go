@@ -31,6 +31,8 @@ type DumpOptions struct {
 	// KeepOrder is sort_keys=False.
 	KeepOrder                  bool
 	ExplicitStart, ExplicitEnd bool
+	// Ciphers writes a !vault value encrypted, as it was given.
+	Ciphers bool
 	// Alias is asked of a list or dict that occurs more than once, whether to
 	// write it once with an anchor. If nil, each occurrence is written in full.
 	Alias func(collection value.Value) bool
@@ -90,9 +92,10 @@ func (r *representer) represent(v value.Value) (*shape, error) {
 	case string:
 		return &shape{text: v, style: r.Style}, nil
 	case *value.Text:
+		if r.Ciphers && v.Cipher != nil {
+			return &shape{text: string(*v.Cipher), style: '|', tag: "!vault"}, nil
+		}
 		return &shape{text: v.S, spans: v.Spans, style: r.Style}, nil
-	case value.Encrypted:
-		return &shape{text: string(v), style: '|', tag: "!vault"}, nil
 	case *value.List:
 		return r.shared(v, func() (*shape, error) { return r.collection('[', v.Items) })
 	case *value.Dict:
